@@ -1,0 +1,1 @@
+"""Statistics, plots and the report, from arrays and tables. Works without Ray."""

@@ -1,0 +1,6 @@
+"""Where a run happens. Importing this package registers its Gymnasium environments."""
+
+import gymnasium
+
+gymnasium.register("UR5Reacher2D-v0", entry_point="rlsearch_hosts.ur5.simulator:UR5Reacher2D")
+gymnasium.register("LopesGridWorld-v0", entry_point="rlsearch_hosts.gridworld.env:LopesGridWorld")

@@ -1,0 +1,1 @@
+"""Hyper-parameter search for reinforcement learning whose answers hold up when repeated."""

@@ -1,0 +1,31 @@
+"""The errors that a user is meant to read."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class InputError(ValueError):
+    """Bad input, found before any work starts. The command line exits with status 2."""
+
+
+class SearchError(RuntimeError):
+    """The work could not finish. The command line exits with status 1."""
+
+
+class Diverged(ArithmeticError):
+    """Raised by an algorithm that meets non-finite numbers. The run is stored as `diverged`."""
+
+
+class Interrupted(RuntimeError):
+    """A run was cut short through no fault of its configuration. It isn't scored, and runs again."""
+
+
+def suggest(word: object, known: Iterable[str]) -> str:
+    """The end of a message about an unknown `word`: the nearest known one, or else the choices."""
+    names = list(known)
+    by_lower_case = {name.lower(): name for name in names}
+    if nearest := get_close_matches(str(word).lower(), by_lower_case, n=1):
+        return f"Did you mean '{by_lower_case[nearest[0]]}'?"
+    if not names:
+        return "There are none to choose from."
+    return f"Choose from {', '.join(names[:20])}{', ...' if len(names) > 20 else '.'}"

@@ -1,0 +1,1 @@
+"""The environments of `rlsearch_hosts` and Gymnasium, as hosts of a search."""

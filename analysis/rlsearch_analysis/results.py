@@ -5,6 +5,8 @@ from typing import Any, Literal
 
 import pandas as pd
 
+__all__ = ["RUN_KEY", "Results"]
+
 RUN_KEY = ["config", "stage", "seed", "repeat"]
 
 
@@ -41,3 +43,9 @@ class Results:
     """The search, with every default filled in."""
     provenance: list[dict[str, Any]] = field(default_factory=list)
     """For each time that the study was written to: `started, command, cpu, versions, commit, search_file`."""
+    modes: dict[str, Literal["max", "min"]] = field(default_factory=dict)
+    """Which way is better for scores other than the objective. Higher, where one isn't named."""
+
+    def mode_of(self, score: str) -> Literal["max", "min"]:
+        """Which way is better for a column of `runs`."""
+        return self.mode if score in ("score", self.objective) else self.modes.get(score, "max")

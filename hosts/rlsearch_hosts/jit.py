@@ -1,11 +1,92 @@
-"""How kernels are compiled and cached."""
+"""How kernels are compiled and cached.
 
+Numba keeps a kernel beside its source or, if that is read-only, in the user's cache folder (`NUMBA_CACHE_DIR` names
+another). It watches the kernel's own file alone, so ours are also filed under a digest of what that file imports.
+"""
+
+import ast
+import functools
+import hashlib
+import inspect
+import sys
 from collections.abc import Callable
+from contextlib import suppress
+from importlib.util import resolve_name
+from types import ModuleType
 from typing import Any
 
 import numba
+from numba.core.caching import CompileResultCacheImpl, FunctionCache
+
+__all__ = ["kernel", "lean_kernel"]
 
 
-def kernel(*signature: Any, **options: Any) -> Callable[[Callable[..., Any]], Any]:
-    """Compile a function with Numba and cache it on disk. `options` are those of `numba.njit`."""
-    return numba.njit(*signature, **{"cache": True, "nogil": True, "error_model": "numpy", **options})
+def kernel(*signatures: Any, **options: Any) -> Callable[[Callable[..., Any]], Any]:
+    """Compile a function with Numba and cache it on disk. The arguments are those of `numba.njit`."""
+    # Left unset, `fastmath` and `_nrt` would be inherited from whichever caller happened to be compiled first.
+    options = {"nogil": True, "error_model": "numpy", "fastmath": False, "_nrt": True, **options}
+    cache = options.pop("cache", True)
+
+    def decorate(function: Callable[..., Any]) -> Any:
+        compiled = numba.njit(**options)(function)
+        if compiled is function:  # NUMBA_DISABLE_JIT, for debugging
+            return function
+        if cache:
+            with suppress(RuntimeError):  # no folder can be written to, so each process compiles for itself
+                compiled._cache = _Cache(function)
+        for given in signatures:
+            for signature in given if isinstance(given, list) else [given]:
+                compiled.compile(signature)
+            compiled.disable_compile()
+        return compiled
+
+    return decorate
+
+
+def lean_kernel(**options: Any) -> Callable[[Callable[..., Any]], Any]:
+    """A kernel that neither allocates an array nor returns one to Python, and so need not count references."""
+    return kernel(_nrt=False, no_cfunc_wrapper=True, **options)
+
+
+class _Files(CompileResultCacheImpl):
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self._digest = _digest(sys.modules[function.__module__])
+        super().__init__(function)
+
+    def get_filename_base(self, fullname: str, abiflags: str) -> str:
+        return f"{super().get_filename_base(fullname, abiflags)}.{self._digest}"
+
+
+class _Cache(FunctionCache):
+    _impl_class = _Files
+
+
+@functools.cache
+def _digest(module: ModuleType) -> str:
+    """Changes with the source of `module`, and of every module of ours that it imports, however indirectly."""
+    reached = [module]
+    for importer in reached:
+        reached += [imported for imported in _imports(importer) if imported not in reached]
+    return hashlib.sha256("".join(map(_source, reached)).encode()).hexdigest()[:12]
+
+
+@functools.cache
+def _imports(module: ModuleType) -> list[ModuleType]:
+    """The modules of rlsearch, or of its own package, that `module` imports at its top level."""
+    names = []
+    for node in ast.parse(_source(module)).body:
+        if isinstance(node, ast.Import):
+            names += [alias.name for alias in node.names]
+        elif isinstance(node, ast.ImportFrom):
+            parent = resolve_name("." * node.level + (node.module or ""), module.__package__)
+            names += [parent, *(f"{parent}.{alias.name}" for alias in node.names)]
+    ours = {"rlsearch", "rlsearch_hosts", module.__name__.partition(".")[0]}
+    return [sys.modules[n] for n in dict.fromkeys(names) if n in sys.modules and n.partition(".")[0] in ours]
+
+
+@functools.cache
+def _source(module: ModuleType) -> str:
+    try:
+        return inspect.getsource(module)
+    except (OSError, TypeError):  # an empty `__init__.py`, or the interactive prompt
+        return ""

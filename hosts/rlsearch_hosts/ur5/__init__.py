@@ -1,0 +1,1 @@
+"""The UR5 reaching task: its rules, a compiled simulator, and the real arm."""

@@ -1,0 +1,130 @@
+"""UR-Reacher-2D as pure kinematics with a late reaction and noisy sensors.
+
+`reset` and `step` are kernels, so a compiled learner calls them without leaving compiled code.
+"""
+
+from typing import Any, NamedTuple
+
+import gymnasium
+import numpy as np
+from pydantic import Field
+
+from rlsearch_hosts.jit import lean_kernel
+from rlsearch_hosts.parameters import Parameters
+from rlsearch_hosts.ur5 import task
+from rlsearch_hosts.ur5.draws import new_stream, normal_pair
+from rlsearch_hosts.ur5.kinematics import HOME, planar, ramp
+
+__all__ = ["SimulatorParameters", "UR5Reacher2D"]
+
+
+class SimulatorParameters(Parameters):
+    delay: float = Field(0.04, ge=0, le=0.4, description="Seconds from an action to the arm's reaction.")
+    angle_noise: float = Field(0.0, ge=0, le=0.05, description="Standard deviation of a measured angle, in rad.")
+    speed_noise: float = Field(0.0, ge=0, le=0.2, description="Standard deviation of a measured speed, in rad/s.")
+
+
+_QUEUE = 16  # commands kept: more than the steps of the longest delay
+
+STATE = np.dtype(
+    [
+        ("angles", float, 2),
+        ("speeds", float, 2),
+        ("measured_angles", float, 2),
+        ("measured_speeds", float, 2),
+        ("flange", float, 3),  # where the measured angles put it
+        ("target", float, 3),
+        ("first_action", float, 2),
+        ("goals", float, (_QUEUE, 2)),  # the command of step t is at t % _QUEUE
+        ("accelerations", float, _QUEUE),
+        ("steps", np.int64),
+    ],
+    align=True,
+)
+
+
+class Arm(NamedTuple):
+    """A simulated arm, as the kernels take it."""
+
+    state: np.ndarray  # one STATE
+    targets: np.ndarray  # a random stream
+    noise: np.ndarray  # another, so that noise leaves the targets as they are
+    delay: float
+    angle_noise: float
+    speed_noise: float
+
+
+@lean_kernel()
+def _measure(arm: Arm, action: np.ndarray, observation: np.ndarray) -> None:
+    s = arm.state[0]
+    angle_errors, speed_errors = normal_pair(arm.noise, arm.angle_noise), normal_pair(arm.noise, arm.speed_noise)
+    for j in range(2):
+        s.measured_angles[j] = s.angles[j] + angle_errors[j]
+        s.measured_speeds[j] = s.speeds[j] + speed_errors[j]
+    s.flange[0], s.flange[1], s.flange[2] = planar(s.measured_angles[0], s.measured_angles[1])
+    task.observe(s.measured_angles, s.measured_speeds, s.flange, s.target, action, observation)
+
+
+@lean_kernel()
+def reset(arm: Arm, observation: np.ndarray) -> None:
+    """Put the arm at home and at rest, draw a target, and write the first observation."""
+    s = arm.state[0]
+    s.steps = 0
+    s.angles[0], s.angles[1], s.speeds[0], s.speeds[1] = HOME[1], HOME[2], 0.0, 0.0
+    s.target[0], s.target[1], s.target[2] = task.draw_episode(arm.targets, s.first_action)
+    _measure(arm, s.first_action, observation)
+
+
+@lean_kernel()
+def step(arm: Arm, action: np.ndarray, observation: np.ndarray) -> tuple[float, bool]:
+    """Write the next observation; return the reward, and whether the episode's time is up."""
+    s = arm.state[0]
+    now = s.steps % _QUEUE
+    s.goals[now, 0], s.goals[now, 1], s.accelerations[now] = task.command(
+        s.measured_angles, s.measured_speeds, s.flange, action
+    )
+    # One command comes into force part-way through the step; until then the one before it holds.
+    late = int(arm.delay / task.STEP)
+    switch = arm.delay - late * task.STEP
+    for sent, seconds in ((s.steps - late - 1, switch), (s.steps - late, task.STEP - switch)):
+        if sent >= 0:
+            ramp(s.angles, s.speeds, s.goals[sent % _QUEUE], s.accelerations[sent % _QUEUE], seconds)
+    s.steps += 1
+    _measure(arm, action, observation)
+    return task.reward(s.flange, s.target), s.steps >= task.EPISODE_STEPS
+
+
+class UR5Reacher2D(gymnasium.Env):
+    """The simulator as a Gymnasium environment. Its keyword arguments are those of `SimulatorParameters`.
+
+    `info` holds the positions of the `flange` and the `target`, as (x, y, z).
+    """
+
+    def __init__(self, render_mode: None = None, **parameters: float) -> None:
+        self.parameters = SimulatorParameters(**parameters)
+        self.observation_space = task.observation_space()
+        self.action_space = task.action_space()
+        self.arm: Arm | None = None
+
+    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[np.ndarray, dict]:
+        super().reset(seed=seed)
+        if seed is not None or self.arm is None:
+            streams = new_stream(self.np_random), new_stream(self.np_random)
+            self.arm = Arm(np.zeros(1, STATE), *streams, **self.parameters.model_dump())
+        observation = np.empty(8, np.float32)
+        reset(self.arm, observation)
+        return observation, _info(self.arm)
+
+    def step(self, action: np.ndarray) -> tuple[np.ndarray, float, bool, bool, dict]:
+        if self.arm is None:
+            raise gymnasium.error.ResetNeeded("call reset before step")
+        action = np.array(action, np.float32)
+        if action.shape != (2,) or not np.isfinite(action).all():
+            raise ValueError(f"an action is two finite numbers, not {action}")
+        observation = np.empty(8, np.float32)
+        reward, truncated = step(self.arm, action, observation)
+        return observation, reward, False, truncated, _info(self.arm)
+
+
+def _info(arm: Arm) -> dict[str, np.ndarray]:
+    return {name: arm.state[name][0].copy() for name in ("flange", "target")}

@@ -1,0 +1,98 @@
+"""The rules of UR-Reacher-2D, which the simulator and the real arm share.
+
+`angles`, `speeds` and `action` are arrays of two: the shoulder and the elbow. `flange` and `target` are (x, y, z).
+"""
+
+import math
+
+import numpy as np
+from gymnasium.spaces import Box
+
+from rlsearch_hosts.jit import lean_kernel
+from rlsearch_hosts.ur5.draws import uniform
+from rlsearch_hosts.ur5.kinematics import Point, heading, planar
+
+JOINTS = slice(1, 3)
+TICK = 0.008
+TICKS_PER_STEP = 5
+STEP = 0.04
+EPISODE_STEPS = 100
+
+MAX_SPEED = 0.3
+ACCELERATION = 1.4
+RETURN_SPEED = 0.1
+
+BOX_LOW = (-0.2, -0.3, 0.5)
+BOX_HIGH = (0.2, 0.4, 1.0)
+MARGIN = 0.001
+ANGLES_LOW = (math.radians(-180), math.radians(-120))
+ANGLES_HIGH = (math.radians(-60), math.radians(130))
+
+
+def observation_space() -> Box:
+    """Two angles, two speeds over `MAX_SPEED`, flange minus target in y and z, and the previous action."""
+    high = np.array([2 * math.pi, 2 * math.pi, 12, 12, 2.5, 2.5, 1, 1], np.float32)
+    return Box(-high, high)
+
+
+def action_space() -> Box:
+    """The two joints' target speeds over `MAX_SPEED`."""
+    return Box(-1.0, 1.0, (2,), np.float32)
+
+
+@lean_kernel()
+def clip(value: float, low: float, high: float) -> float:
+    return min(max(value, low), high)
+
+
+@lean_kernel()
+def in_box(flange: Point, margin: float) -> bool:
+    inside = True
+    for i in range(3):
+        inside &= BOX_LOW[i] + margin <= flange[i] <= BOX_HIGH[i] - margin
+    return inside
+
+
+@lean_kernel()
+def draw_episode(stream: np.ndarray, action: np.ndarray) -> Point:
+    """Draw a target, and into `action` the "previous action" that an episode's first observation shows."""
+    action[0], action[1] = uniform(stream, -1.0, 1.0), uniform(stream, -1.0, 1.0)
+    while True:
+        target = planar(uniform(stream, ANGLES_LOW[0], ANGLES_HIGH[0]), uniform(stream, ANGLES_LOW[1], ANGLES_HIGH[1]))
+        if in_box(target, MARGIN):
+            return target
+
+
+@lean_kernel()
+def command(angles: np.ndarray, speeds: np.ndarray, flange: Point, action: np.ndarray) -> tuple[float, float, float]:
+    """The two target speeds and the acceleration that carry out a finite `action`, unless a boundary overrides it."""
+    if not in_box(flange, 0.0):
+        dy = clip(flange[1], BOX_LOW[1] + MARGIN, BOX_HIGH[1] - MARGIN) - flange[1]
+        dz = clip(flange[2], BOX_LOW[2] + MARGIN, BOX_HIGH[2] - MARGIN) - flange[2]
+        u, v = heading(angles[0], angles[1], dy, dz)
+        braking = max(abs(speeds[0]), abs(speeds[1])) ** 2 / 0.05  # stops a joint well within 0.05 rad
+        return RETURN_SPEED * u, RETURN_SPEED * v, clip(braking, 2.0, 5.0)
+    u, v = MAX_SPEED * clip(action[0], -1.0, 1.0), MAX_SPEED * clip(action[1], -1.0, 1.0)
+    back = max(abs(u), abs(v), RETURN_SPEED)
+    u = back if angles[0] < ANGLES_LOW[0] else -back if angles[0] > ANGLES_HIGH[0] else u
+    v = back if angles[1] < ANGLES_LOW[1] else -back if angles[1] > ANGLES_HIGH[1] else v
+    return u, v, ACCELERATION
+
+
+@lean_kernel()
+def observe(
+    angles: np.ndarray, speeds: np.ndarray, flange: Point, target: Point, action: np.ndarray, out: np.ndarray
+) -> None:
+    """Write the eight numbers of `observation_space` into `out`."""
+    for j in range(2):
+        out[j] = angles[j]
+        out[2 + j] = speeds[j] / MAX_SPEED
+        out[4 + j] = flange[1 + j] - target[1 + j]
+        out[6 + j] = clip(action[j], -1.0, 1.0)
+
+
+@lean_kernel()
+def reward(flange: Point, target: Point) -> float:
+    """Nearness to the target in y and z, with a bonus for precision, counted once for each tick of a step."""
+    square = (flange[1] - target[1]) ** 2 + (flange[2] - target[2]) ** 2
+    return TICKS_PER_STEP * (math.exp(-100 * square) - math.sqrt(square))

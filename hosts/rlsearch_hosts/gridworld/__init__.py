@@ -1,0 +1,5 @@
+"""The grid world of Lopes et al. (2012), and any other finite MDP from a file."""
+
+from rlsearch_hosts.gridworld.env import GridWorldParams, LopesGridWorld
+
+__all__ = ["GridWorldParams", "LopesGridWorld"]

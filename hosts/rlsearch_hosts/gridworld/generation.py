@@ -1,0 +1,83 @@
+"""Random 5 × 5 worlds, as Chartouny et al. (2024) read Lopes et al. (2012). States count along the rows from 0."""
+
+import numpy as np
+
+from rlsearch_hosts.gridworld.world import World, solve
+
+SIDE = 5
+UP, DOWN, LEFT, RIGHT, STAY = range(5)
+MOVES = np.array([(-1, 0), (1, 0), (0, -1), (0, 1), (0, 0)])
+GOAL = 14
+PENALISED_STATES = (6, 7, 8, 12)
+UNCERTAIN_STATES = (1, 3, 11, 13)
+VALID_PATH = {0: DOWN, 5: DOWN, 10: DOWN, 15: RIGHT, 16: RIGHT, 17: RIGHT, 18: RIGHT, 19: UP}
+CHANGING_STATES = (0, 5, 15, 16, 17, 18, 19, 14)
+CHANGES_BY_PENALTY = {-0.1: 20, -1.0: 10}
+DISCOUNT = 0.95
+
+_STATES = np.arange(SIDE * SIDE)
+INTENDED = np.clip(np.stack(np.divmod(_STATES, SIDE), axis=-1)[:, None] + MOVES, 0, SIDE - 1) @ (SIDE, 1)
+"""(25, 5): where each action is meant to lead."""
+_REACHABLE = (INTENDED[..., None] == _STATES).any(axis=1, keepdims=True).repeat(len(MOVES), axis=1)
+_BATCH = 16
+
+
+def generate(seed: int, penalty: float) -> World:
+    """The first valid world that `seed` draws, with its task changes."""
+    rng = np.random.default_rng(seed)
+    valid = np.empty(0)
+    while not len(valid):
+        drawn = draw_transitions(_BATCH, rng)
+        valid = drawn[are_valid(drawn, penalty)]
+    transitions, count = valid[0].copy(), CHANGES_BY_PENALTY[penalty]
+    changes = {
+        "small": np.stack([_derange(transitions, (state,), rng) for state in rng.choice(CHANGING_STATES, count)]),
+        "strong": np.stack([_derange(transitions, CHANGING_STATES, rng) for _ in range(count)]),
+    }
+    rewards = np.broadcast_to(arrival_rewards(penalty), transitions.shape).copy()
+    return World(transitions, rewards, 0, UNCERTAIN_STATES, changes)
+
+
+def count_valid(count: int, penalty: float, rng: np.random.Generator) -> int:
+    """How many of `count` random worlds are valid."""
+    batches = (draw_transitions(min(100, count - done), rng) for done in range(0, count, 100))
+    return sum(int(are_valid(batch, penalty).sum()) for batch in batches)
+
+
+def draw_transitions(count: int, rng: np.random.Generator) -> np.ndarray:
+    """(count, 25, 5, 25). Each row is a Dirichlet draw over a state and its neighbours, peaking where intended."""
+    alpha = np.where(np.isin(_STATES, UNCERTAIN_STATES), 1.0, 0.1)[_REACHABLE.nonzero()[0]]
+    rows = np.zeros((count, *_REACHABLE.shape))
+    rows[:, _REACHABLE] = rng.standard_gamma(alpha, (count, len(alpha)))
+    rows /= rows.sum(axis=-1, keepdims=True)
+    pairs = tuple(np.indices(rows.shape[:3]))
+    intended, likeliest = (*pairs, INTENDED), (*pairs, rows.argmax(axis=-1))
+    rows[intended], rows[likeliest] = rows[likeliest], rows[intended]
+    return rows
+
+
+def arrival_rewards(penalty: float) -> np.ndarray:
+    """(25,): the reward for arriving in each state."""
+    return np.where(np.isin(_STATES, PENALISED_STATES), penalty, _STATES == GOAL).astype(float)
+
+
+def are_valid(transitions: np.ndarray, penalty: float) -> np.ndarray:
+    """Whether each world's optimal policy goes the long way round, past the penalised and uncertain states."""
+    _, policies = solve(transitions, transitions @ arrival_rewards(penalty), DISCOUNT)
+    return (policies[:, list(VALID_PATH)] == list(VALID_PATH.values())).all(axis=-1)
+
+
+def is_grid(transitions: np.ndarray) -> bool:
+    """Whether these are a 5 × 5 grid's transitions: five actions, and no move past a neighbour."""
+    return transitions.shape == _REACHABLE.shape and not transitions[~_REACHABLE].any()
+
+
+def _derange(transitions: np.ndarray, states: tuple[int, ...], rng: np.random.Generator) -> np.ndarray:
+    """A copy with the actions of `states` shuffled so that none keeps its place."""
+    changed = transitions.copy()
+    for state in states:
+        order = actions = np.arange(len(MOVES))
+        while (order == actions).any():
+            order = rng.permutation(actions)
+        changed[state] = transitions[state, order]
+    return changed

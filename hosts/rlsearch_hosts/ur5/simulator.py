@@ -9,10 +9,10 @@ import gymnasium
 import numpy as np
 from pydantic import Field
 
+from rlsearch_hosts.draws import new_stream, normal_pair
 from rlsearch_hosts.jit import lean_kernel
 from rlsearch_hosts.parameters import Parameters
 from rlsearch_hosts.ur5 import task
-from rlsearch_hosts.ur5.draws import new_stream, normal_pair
 from rlsearch_hosts.ur5.kinematics import HOME, planar, ramp
 
 __all__ = ["SimulatorParameters", "UR5Reacher2D"]

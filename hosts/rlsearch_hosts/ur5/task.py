@@ -8,8 +8,8 @@ import math
 import numpy as np
 from gymnasium.spaces import Box
 
+from rlsearch_hosts.draws import uniform
 from rlsearch_hosts.jit import lean_kernel
-from rlsearch_hosts.ur5.draws import uniform
 from rlsearch_hosts.ur5.kinematics import Point, heading, planar
 
 JOINTS = slice(1, 3)
@@ -24,6 +24,7 @@ RETURN_SPEED = 0.1
 
 BOX_LOW = (-0.2, -0.3, 0.5)
 BOX_HIGH = (0.2, 0.4, 1.0)
+BOX = (BOX_LOW, BOX_HIGH)
 MARGIN = 0.001
 ANGLES_LOW = (math.radians(-180), math.radians(-120))
 ANGLES_HIGH = (math.radians(-60), math.radians(130))
@@ -46,29 +47,33 @@ def clip(value: float, low: float, high: float) -> float:
 
 
 @lean_kernel()
-def in_box(flange: Point, margin: float) -> bool:
+def in_box(flange: Point, margin: float, box: tuple[Point, Point] = BOX) -> bool:
     inside = True
     for i in range(3):
-        inside &= BOX_LOW[i] + margin <= flange[i] <= BOX_HIGH[i] - margin
+        inside &= box[0][i] + margin <= flange[i] <= box[1][i] - margin
     return inside
 
 
 @lean_kernel()
-def draw_episode(stream: np.ndarray, action: np.ndarray) -> Point:
+def draw_episode(stream: np.ndarray, action: np.ndarray, box: tuple[Point, Point] = BOX) -> Point:
     """Draw a target, and into `action` the "previous action" that an episode's first observation shows."""
     action[0], action[1] = uniform(stream, -1.0, 1.0), uniform(stream, -1.0, 1.0)
-    while True:
+    for _ in range(1_000_000):
         target = planar(uniform(stream, ANGLES_LOW[0], ANGLES_HIGH[0]), uniform(stream, ANGLES_LOW[1], ANGLES_HIGH[1]))
-        if in_box(target, MARGIN):
+        if in_box(target, MARGIN, box):
             return target
+    raise ValueError("the flange cannot reach the inside of the box")
 
 
 @lean_kernel()
-def command(angles: np.ndarray, speeds: np.ndarray, flange: Point, action: np.ndarray) -> tuple[float, float, float]:
+def command(
+    angles: np.ndarray, speeds: np.ndarray, flange: Point, action: np.ndarray, box: tuple[Point, Point] = BOX
+) -> tuple[float, float, float]:
     """The two target speeds and the acceleration that carry out a finite `action`, unless a boundary overrides it."""
-    if not in_box(flange, 0.0):
-        dy = clip(flange[1], BOX_LOW[1] + MARGIN, BOX_HIGH[1] - MARGIN) - flange[1]
-        dz = clip(flange[2], BOX_LOW[2] + MARGIN, BOX_HIGH[2] - MARGIN) - flange[2]
+    if not in_box(flange, 0.0, box):
+        low, high = box
+        dy = clip(flange[1], low[1] + MARGIN, high[1] - MARGIN) - flange[1]
+        dz = clip(flange[2], low[2] + MARGIN, high[2] - MARGIN) - flange[2]
         u, v = heading(angles[0], angles[1], dy, dz)
         braking = max(abs(speeds[0]), abs(speeds[1])) ** 2 / 0.05  # stops a joint well within 0.05 rad
         return RETURN_SPEED * u, RETURN_SPEED * v, clip(braking, 2.0, 5.0)

@@ -34,3 +34,12 @@ def normal_pair(stream: np.ndarray, deviation: float) -> tuple[float, float]:
             scale = deviation * math.sqrt(-2 * math.log(square) / square)
             return scale * u, scale * v
     return 0.0, 0.0
+
+
+@lean_kernel()
+def shuffle(stream: np.ndarray, order: np.ndarray) -> None:
+    """Fill `order` with a random permutation of its indices."""
+    for i in range(len(order)):
+        j = min(int(uniform(stream, 0.0, i + 1.0)), i)
+        order[i] = order[j]
+        order[j] = i

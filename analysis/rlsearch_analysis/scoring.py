@@ -48,5 +48,5 @@ def scored_runs(results: Results, stage: str = "search", score: str = "score") -
 
 
 def seed_scores(runs: pd.DataFrame) -> pd.DataFrame:
-    """One `value` for each `config, seed` of `scored_runs`: repeats of a seed aren't independent, so take their mean."""
+    """One `value` for each `config, seed` of `scored_runs`: the mean of its repeats, which are not independent."""
     return runs.groupby(["config", "seed"], sort=False, as_index=False)["value"].mean()

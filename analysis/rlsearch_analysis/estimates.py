@@ -1,0 +1,138 @@
+"""What one configuration's scores say: of their mean, and of one more run.
+
+Every function takes independent, finite scores. One score, or equal ones, say nothing of the spread, so what depends
+on it is NaN.
+"""
+
+from functools import cache
+from typing import Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import optimize, special, stats
+
+__all__ = [
+    "Interval",
+    "chance_of_meeting",
+    "describe",
+    "interquartile_mean",
+    "mean_interval",
+    "prediction_interval",
+    "tolerance_interval",
+]
+
+Mode = Literal["max", "min"]
+# Scores closer than this, for their size, differ only by rounding.
+ROUNDING = 1e-13
+
+
+class Interval(NamedTuple):
+    low: float
+    high: float
+
+
+def as_sample(scores: ArrayLike) -> np.ndarray:
+    """`scores` as a vector of floats. Refuses NaN and infinities, which must not vanish from a mean."""
+    sample = np.atleast_1d(np.asarray(scores, float))
+    if sample.ndim != 1:
+        raise ValueError(f"Scores are a list of numbers, not an array of shape {sample.shape}.")
+    if bad := int((~np.isfinite(sample)).sum()):
+        raise ValueError(
+            f"{bad} of {len(sample)} scores are NaN or infinite. Give failed runs a score, "
+            "or pass a table to `analyse`, which counts them as the worst score seen."
+        )
+    return sample
+
+
+def sign_of(mode: Mode) -> int:
+    """What to multiply a score by so that higher is better."""
+    if mode not in ("max", "min"):
+        raise ValueError(f"The mode is max or min, not '{mode}'.")
+    return 1 if mode == "max" else -1
+
+
+def varies(sample: np.ndarray) -> bool:
+    """Whether there is a spread to estimate."""
+    return len(sample) > 1 and bool(ROUNDING * np.abs(sample).max() < sample.std() < np.inf)
+
+
+def mean_interval(scores: ArrayLike, confidence: float = 0.95) -> Interval:
+    """Student's t interval of the mean."""
+    sample = as_sample(scores)
+    return _around_mean(sample, _t(len(sample), confidence) / np.sqrt(len(sample) or 1))
+
+
+def prediction_interval(scores: ArrayLike, confidence: float = 0.95) -> Interval:
+    """Where one new run will fall, if scores are normal."""
+    sample = as_sample(scores)
+    return _around_mean(sample, _t(len(sample), confidence) * np.sqrt(1 + 1 / (len(sample) or 1)))
+
+
+def tolerance_interval(scores: ArrayLike, share: float = 0.9, confidence: float = 0.95) -> Interval:
+    """Where at least `share` of all runs fall, with this confidence, if scores are normal."""
+    sample = as_sample(scores)
+    _check_shares(share=share, confidence=confidence)
+    return _around_mean(sample, _tolerance_factor(len(sample), share, confidence) if len(sample) > 1 else np.nan)
+
+
+def chance_of_meeting(scores: ArrayLike, claim: float, mode: Mode = "max") -> float:
+    """The chance that one new run is at least as good as `claim`, from Student's t."""
+    sample = as_sample(scores)
+    if not varies(sample):
+        return np.nan
+    spread = sample.std(ddof=1) * np.sqrt(1 + 1 / len(sample))
+    return float(special.stdtr(len(sample) - 1, sign_of(mode) * (sample.mean() - claim) / spread))
+
+
+def interquartile_mean(scores: ArrayLike) -> float:
+    """The mean without the lowest and the highest quarter."""
+    sample = np.sort(as_sample(scores))
+    cut = len(sample) // 4
+    return float(sample[cut : len(sample) - cut].mean()) if len(sample) else np.nan
+
+
+def describe(scores: ArrayLike) -> dict[str, float]:
+    """All of the above at their defaults, and Shapiro and Wilk's p-value for the scores being normal."""
+    sample = as_sample(scores)
+    testable = varies(sample) and 3 <= len(sample) <= 5000
+    summary = {
+        "mean": float(sample.mean()) if len(sample) else np.nan,
+        "sd": float(sample.std(ddof=1)) if len(sample) > 1 else np.nan,
+        "median": float(np.median(sample)) if len(sample) else np.nan,
+        "iqm": interquartile_mean(sample),
+        "normal_p": float(stats.shapiro((sample - sample.mean()) / np.ptp(sample)).pvalue) if testable else np.nan,
+    }
+    summary["low"], summary["high"] = mean_interval(sample)
+    summary["run_low"], summary["run_high"] = prediction_interval(sample)
+    summary["tolerance_low"], summary["tolerance_high"] = tolerance_interval(sample)
+    return summary
+
+
+def _check_shares(**shares: float) -> None:
+    for name, value in shares.items():
+        if not 0 < value < 1:
+            raise ValueError(f"The {name} must lie between 0 and 1, but is {value}.")
+
+
+def _t(n: int, confidence: float) -> float:
+    _check_shares(confidence=confidence)
+    return special.stdtrit(n - 1, (1 + confidence) / 2) if n > 1 else np.nan
+
+
+def _around_mean(sample: np.ndarray, factor: float) -> Interval:
+    if not varies(sample):
+        return Interval(np.nan, np.nan)
+    half = factor * sample.std(ddof=1)
+    return Interval(float(sample.mean() - half), float(sample.mean() + half))
+
+
+@cache
+def _tolerance_factor(n: int, share: float, confidence: float) -> float:
+    """The exact two-sided factor: the confidence is an integral over where the sample's mean fell."""
+    nodes, weights = special.roots_hermitenorm(64)
+    squared_reach = stats.ncx2.ppf(share, 1, nodes**2 / n)
+
+    def excess(factor: float) -> float:
+        return np.average(special.chdtrc(n - 1, (n - 1) * squared_reach / factor**2), weights=weights) - confidence
+
+    return optimize.brentq(excess, 1e-6, 1e9)

@@ -1,0 +1,53 @@
+"""One distribution's fit. As a script, this makes the fits named on its input and dies on one that takes too long."""
+
+import faulthandler
+import json
+import os
+import signal
+import sys
+import warnings
+from typing import Any
+
+import numpy as np
+from scipy import stats
+
+QUANTILES = 500
+# SciPy's optimiser starts with steps in proportion to each parameter, so it stalls on a sample centred on zero.
+CENTRE = 10.0
+
+
+def fit(name: str, sample: np.ndarray) -> dict[str, Any]:
+    """Maximum likelihood on evenly spaced quantiles, for speed; then the Kolmogorov-Smirnov test on every value."""
+    distribution = getattr(stats, name)
+    mean, sd = float(sample.mean()), float(sample.std())
+    scaled = (sample - mean) / sd + CENTRE
+    if len(scaled) > QUANTILES:
+        scaled = np.quantile(scaled, (np.arange(QUANTILES) + 0.5) / QUANTILES)
+    with warnings.catch_warnings(), np.errstate(all="ignore"):
+        warnings.simplefilter("ignore")
+        try:
+            *shapes, loc, scale = map(float, distribution.fit(scaled))
+            parameters = [*shapes, mean + (loc - CENTRE) * sd, scale * sd]
+            test = stats.ks_1samp(sample, distribution.cdf, parameters)
+        except Exception as error:  # Each distribution fails in its own way.
+            return {"distribution": name, "error": f"{type(error).__name__}: {error}"}
+    if not np.isfinite([*parameters, test.statistic, test.pvalue]).all():
+        return {"distribution": name, "error": "gave numbers that aren't finite"}
+    return {"distribution": name, "statistic": float(test.statistic), "p": float(test.pvalue), "parameters": parameters}
+
+
+def serve(time_limit: float) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent to act on.
+    sample = np.array(json.loads(input()))
+    print("ready", flush=True)
+    with open(os.devnull, "w") as nowhere:
+        for name in sys.stdin:
+            # This watchdog also ends a fit that is stuck in compiled code, or whose parent has died.
+            faulthandler.dump_traceback_later(time_limit, exit=True, file=nowhere)
+            result = fit(name.strip(), sample)
+            faulthandler.cancel_dump_traceback_later()
+            print(json.dumps(result), flush=True)
+
+
+if __name__ == "__main__":
+    serve(float(sys.argv[1]))

@@ -1,0 +1,81 @@
+"""A plot in the page's style."""
+
+import io
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import matplotlib.style
+from cycler import cycler
+from matplotlib.figure import Figure
+
+INK, GREY, ACCENT, RED = "#1f2933", "#8793a0", "#1769aa", "#c2410c"
+# After Okabe and Ito's palette, which colour-blind readers can tell apart.
+COLOURS = (ACCENT, "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#6b5b95", "#444444")
+
+STYLE: dict[str, Any] = {
+    "axes.axisbelow": True,
+    "axes.edgecolor": GREY,
+    "axes.formatter.limits": (-4, 7),
+    "axes.labelcolor": INK,
+    "axes.linewidth": 0.6,
+    "axes.prop_cycle": cycler(color=COLOURS),
+    "axes.spines.right": False,
+    "axes.spines.top": False,
+    "axes.titlelocation": "left",
+    "axes.titlesize": 9.5,
+    "axes.titleweight": "bold",
+    "axes.titley": 1.0,
+    "font.sans-serif": ["DejaVu Sans", "Helvetica", "Arial"],
+    "font.size": 8.5,
+    "grid.color": "#e8ecf0",
+    "legend.frameon": False,
+    "lines.linewidth": 1.4,
+    "pdf.fonttype": 42,
+    "savefig.dpi": 170,
+    "svg.fonttype": "none",
+    "svg.hashsalt": "rlsearch",
+    "text.color": INK,
+    "xtick.color": GREY,
+    "xtick.labelcolor": INK,
+    "ytick.color": GREY,
+    "ytick.labelcolor": INK,
+}
+# Without dates, the same results give the same bytes.
+_UNDATED: dict[str, dict[str, Any]] = {
+    "svg": dict.fromkeys(["Date", "Creator", "Format", "Type"]),
+    "pdf": {"CreationDate": None},
+}
+
+
+def label(text: object, width: int = 28) -> str:
+    """A user's name, fit to be drawn: on one line, cut in the middle to `width`, and never read as a formula."""
+    plain = "".join(letter if letter.isprintable() else " " for letter in str(text))
+    if len(plain) > width:
+        plain = f"{plain[: width // 2]}…{plain[len(plain) - (width - 1) // 2 :]}"
+    return plain.replace("$", r"\$")
+
+
+@dataclass
+class Plot:
+    """A figure that is drawn when it is shown or saved. Pass users' text through `label`."""
+
+    name: str
+    """The stem of its file."""
+    draw: Callable[[Figure], object]
+    """Draws on an empty figure."""
+    caption: str = ""
+    size: tuple[float, float] = (4.4, 3.0)
+    """In inches. Up to 4.6 wide fits a phone; a wider plot scrolls there in a box of its own."""
+
+    def render(self, format: str = "svg") -> bytes:
+        """The file, in any format of Matplotlib's."""
+        with matplotlib.style.context(["default", STYLE]), warnings.catch_warnings():
+            # The browser has the letters that Matplotlib's font lacks.
+            warnings.filterwarnings("ignore", "Glyph .* missing")
+            figure = Figure(figsize=self.size, layout="constrained")
+            self.draw(figure)
+            file = io.BytesIO()
+            figure.savefig(file, format=format, metadata=_UNDATED.get(format))
+        return file.getvalue()

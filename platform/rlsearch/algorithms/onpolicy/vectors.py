@@ -1,0 +1,182 @@
+"""A vector of `LANES` float32 values for kernels, with `+ - * /` and the few functions below.
+
+These are LLVM's generic vectors, which it maps to AVX-512, AVX2, SSE or NEON. A plain number stands for a vector of
+copies of itself. Nothing is reordered behind the code's back, so results don't depend on where arrays lie in memory.
+"""
+
+import operator
+import platform
+from collections.abc import Callable
+from typing import Any
+
+import numba
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.core.codegen import get_host_cpu_features
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+
+_FEATURES = get_host_cpu_features() if numba.config.CPU_FEATURES is None else numba.config.CPU_FEATURES
+LANES = 32 if "+avx512f" in _FEATURES else 16
+"""Two registers' worth, so that four vectors are the eight running sums that keep a core's multipliers busy."""
+
+_FLOAT, _INT = ir.FloatType(), ir.IntType(32)
+_VECTOR = ir.VectorType(_FLOAT, LANES)
+
+
+def aligned_zeros(rows: int, columns: int) -> np.ndarray:
+    """A float32 array that starts on a cache line."""
+    spare = np.zeros(rows * columns + 16, np.float32)
+    start = -spare.ctypes.data % 64 // 4
+    return spare[start : start + rows * columns].reshape(rows, columns)
+
+
+def padded(count: int) -> int:
+    """`count`, rounded up to whole vectors."""
+    return -(-count // LANES) * LANES
+
+
+class _Vector(types.Type):
+    pass
+
+
+vector = _Vector(f"float32x{LANES}")
+register_model(_Vector)(lambda manager, kind: models.PrimitiveModel(manager, kind, _VECTOR))
+
+
+def _shuffle(builder: Any, a: Any, b: Any, lanes: Any) -> Any:
+    return builder.shuffle_vector(a, b, ir.Constant(ir.VectorType(_INT, len(lanes)), list(lanes)))
+
+
+def _call(builder: Any, name: str, result: Any, *values: Any) -> Any:
+    signature = ir.FunctionType(result, [value.type for value in values])
+    return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), values)
+
+
+def _lanewise(emit: Callable[..., Any]) -> Callable[..., Any]:
+    """Numba's code generator for `emit(builder, *vectors)`, which first turns any plain number into a vector."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        def spread(value: Any, kind: Any) -> Any:
+            first = builder.insert_element(_VECTOR(None), context.cast(builder, value, kind, types.float32), _INT(0))
+            return _shuffle(builder, first, first, [0] * LANES)
+
+        return emit(builder, *(v if k == vector else spread(v, k) for v, k in zip(values, signature.args, strict=True)))
+
+    return generate
+
+
+for _name, _instruction in {"add": "fadd", "sub": "fsub", "mul": "fmul", "truediv": "fdiv"}.items():
+    _operator = getattr(operator, _name)
+    type_callable(_operator)(lambda context: lambda a, b: vector if vector in (a, b) else None)
+    for _kinds in ((_Vector, _Vector), (_Vector, types.Number), (types.Number, _Vector)):
+        lower_builtin(_operator, *_kinds)(_lanewise(getattr(ir.IRBuilder, _instruction)))
+
+
+@intrinsic
+def splat(typing: Any, x: Any) -> Any:
+    """A vector of copies of `x`."""
+    return vector(x), _lanewise(lambda builder, x: x)
+
+
+@intrinsic
+def fma(typing: Any, a: Any, b: Any, c: Any) -> Any:
+    """a × b + c."""
+    return vector(a, b, c), _lanewise(lambda builder, *abc: _call(builder, f"llvm.fmuladd.v{LANES}f32", _VECTOR, *abc))
+
+
+@intrinsic
+def sqrt(typing: Any, x: Any) -> Any:
+    return vector(x), _lanewise(lambda builder, x: _call(builder, f"llvm.sqrt.v{LANES}f32", _VECTOR, x))
+
+
+@intrinsic
+def clamp(typing: Any, x: Any, low: Any, high: Any) -> Any:
+    """`x` held between `low` and `high`. NaN stays NaN."""
+
+    def emit(builder: Any, x: Any, low: Any, high: Any) -> Any:
+        x = builder.select(builder.fcmp_ordered(">", low, x), low, x)
+        return builder.select(builder.fcmp_ordered("<", high, x), high, x)
+
+    return vector(x, low, high), _lanewise(emit)
+
+
+@intrinsic
+def total(typing: Any, x: Any) -> Any:
+    """The sum of the lanes, by halves."""
+
+    def emit(builder: Any, x: Any) -> Any:
+        while (n := x.type.count) > 1:
+            x = builder.fadd(_shuffle(builder, x, x, range(n // 2)), _shuffle(builder, x, x, range(n // 2, n)))
+        return builder.extract_element(x, _INT(0))
+
+    return types.float32(x), _lanewise(emit)
+
+
+def _pointer(builder: Any, address: Any, index: Any, kind: Any) -> Any:
+    floats = builder.inttoptr(address, _FLOAT.as_pointer())
+    return builder.bitcast(builder.gep(floats, [index], inbounds=True), kind.as_pointer())
+
+
+@intrinsic
+def read(typing: Any, address: Any, index: Any) -> Any:
+    """The single float at `index` of the float32 array at `address`."""
+    return types.float32(types.intp, types.intp), lambda _, b, __, at: b.load(_pointer(b, *at, _FLOAT))
+
+
+@intrinsic
+def load(typing: Any, address: Any, index: Any) -> Any:
+    """The vector that starts at `index` of the float32 array at `address`."""
+    return vector(types.intp, types.intp), lambda _, b, __, at: b.load(_pointer(b, *at, _VECTOR), align=4)
+
+
+@intrinsic
+def store(typing: Any, address: Any, index: Any, x: Any) -> Any:
+    """The reverse of `load`."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        builder.store(values[2], _pointer(builder, *values[:2], _VECTOR), align=4)
+
+    return types.void(types.intp, types.intp, vector), generate
+
+
+@intrinsic
+def transpose_8x8(typing: Any, source: Any, source_index: Any, target: Any, target_index: Any) -> Any:
+    """Copy a block of 8 × 8 floats, whose rows are `LANES` apart in both places, swapping rows and columns."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        def row(address: Any, index: Any, i: int) -> Any:
+            return _pointer(builder, address, builder.add(index, index.type(i * LANES)), ir.VectorType(_FLOAT, 8))
+
+        rows = [builder.load(row(values[0], values[1], i), align=4) for i in range(8)]
+        for bit in (4, 2, 1):  # exchange this bit of the row's index with the same bit of the column's
+            for i in (i for i in range(8) if not i & bit):
+                a, b = rows[i], rows[i + bit]
+                rows[i] = _shuffle(builder, a, b, [8 + j - bit if j & bit else j for j in range(8)])
+                rows[i + bit] = _shuffle(builder, a, b, [8 + j if j & bit else j + bit for j in range(8)])
+        for i in range(8):
+            builder.store(rows[i], row(values[2], values[3], i), align=4)
+
+    return types.void(*[types.intp] * 4), generate
+
+
+FLUSH_DENORMALS = 0x9FC0
+"""The default mode of x86's vector unit, but with numbers below 1e-38 taken as zero.
+
+Adam's moments decay to such numbers wherever a unit saturates, and Intel's cores are very slow with them.
+"""
+
+
+@intrinsic
+def swap_float_mode(typing: Any, mode: Any) -> Any:
+    """Set the vector unit's mode, and return the one to restore. Other CPUs than x86 need and do nothing."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        old, new = (cgutils.alloca_once_value(builder, values[0]) for _ in range(2))
+        if platform.machine().lower() in ("x86_64", "amd64"):
+            _call(builder, "llvm.x86.sse.stmxcsr", ir.VoidType(), builder.bitcast(old, cgutils.voidptr_t))
+            _call(builder, "llvm.x86.sse.ldmxcsr", ir.VoidType(), builder.bitcast(new, cgutils.voidptr_t))
+        return builder.load(old)
+
+    return types.int32(types.int32), generate

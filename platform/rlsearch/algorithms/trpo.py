@@ -1,0 +1,117 @@
+"""Trust region policy optimisation (Schulman et al., 2015), with the details of OpenAI Baselines' `trpo_mpi`."""
+
+import math
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+from pydantic import Field
+
+from rlsearch.algorithms.onpolicy.adam import new_adam
+from rlsearch.algorithms.onpolicy.fisher import Fisher
+from rlsearch.algorithms.onpolicy.matrices import dot
+from rlsearch.algorithms.onpolicy.network import Network, log_std_of
+from rlsearch.algorithms.onpolicy.parameters import OnPolicyParameters, check
+from rlsearch.algorithms.onpolicy.surrogate import Samples, add_policy_gradient, log_probabilities
+from rlsearch.algorithms.onpolicy.training import compile_kernels, train
+from rlsearch.algorithms.onpolicy.value import fit_value
+from rlsearch.contracts import Algorithm
+from rlsearch.errors import Diverged
+
+__all__ = ["TRPO"]
+
+VALUE_MINIBATCH = 64
+
+
+class TRPOParameters(OnPolicyParameters):
+    step_size: float = Field(1e-3, gt=0, description="Adam's step size for the value network.")
+    max_kl: float = Field(0.01, gt=0, description="The mean KL divergence that a policy step aims for.")
+    cg_iters: int = Field(10, ge=1, le=1000, description="Conjugate-gradient iterations.")
+    cg_damping: float = Field(0.01, ge=0, description="Added to the Fisher matrix's diagonal.")
+    vf_iters: int = Field(3, ge=1, le=1000, description="The value network's shuffled passes over each batch.")
+
+
+class TRPOLearner:
+    def __init__(self, params: TRPOParameters, policy: Network, value: Network, stream: np.ndarray) -> None:
+        self.params, self.policy, self.value, self.stream = params, policy, value, stream
+        self.adam = new_adam(value.theta, 1e-8)
+
+    def update(self, samples: Samples, targets: np.ndarray, remaining: float) -> None:
+        p = self.params
+        with np.errstate(all="ignore"):  # what overflows is caught by the tests for finite numbers
+            self._step_policy(samples)
+        minibatch_size = min(VALUE_MINIBATCH, len(targets))
+        fit_value(self.value, self.adam, samples.x, targets, self.stream, p.vf_iters, minibatch_size, p.step_size)
+
+    def _step_policy(self, samples: Samples) -> None:
+        p, net = self.params, self.policy
+        net.gradient[:] = 0
+        add_policy_gradient(net, samples, np.arange(len(samples.x), dtype=np.uint32), math.inf, p.entropy_coef)
+        g = -net.gradient
+        if np.abs(g).max() <= 1e-8:
+            return
+        fisher = Fisher(net, samples.discrete, samples.x[::5], p.cg_damping)
+        direction = conjugate_gradients(fisher, g, p.cg_iters)
+        if not np.isfinite(direction).all():
+            raise Diverged("the policy's natural gradient is not finite")
+        step = direction * np.sqrt(2 * p.max_kl / np.float32(dot(direction, fisher(direction))))
+
+        theta, old = net.theta.copy(), assess(net, samples, p.entropy_coef)
+        for halvings in range(10):
+            net.theta[:] = theta + step / 2**halvings
+            new = assess(net, samples, p.entropy_coef)
+            if old.objective <= new.objective < math.inf and mean_kl(old, new) <= 1.5 * p.max_kl:
+                return
+        net.theta[:] = theta
+
+
+def conjugate_gradients(multiply: Callable[[np.ndarray], np.ndarray], b: np.ndarray, iterations: int) -> np.ndarray:
+    """An approximate x with multiply(x) = b."""
+    x, r, p, rr = np.zeros_like(b), b, b, np.float32(dot(b, b))
+    for _ in range(iterations):
+        z = multiply(p)
+        alpha = rr / np.float32(dot(p, z))
+        x, r = x + alpha * p, r - alpha * z
+        rr, previous = np.float32(dot(r, r)), rr
+        if rr < 1e-10:
+            break
+        p = r + rr / previous * p
+    return x
+
+
+class Assessment(NamedTuple):
+    """A policy on one batch."""
+
+    objective: float
+    y: np.ndarray  # (n, outputs): means, or log-probabilities
+    log_std: np.ndarray | None
+
+
+def assess(net: Network, samples: Samples, entropy_coef: float) -> Assessment:
+    log_p, outputs = log_probabilities(net, samples.discrete, samples.x, samples.actions)
+    y, log_std = outputs.astype(float), None
+    if samples.discrete:
+        y -= np.logaddexp.reduce(y, axis=1, keepdims=True)
+        entropy = -(np.exp(y) * y).sum() / len(y)
+    else:
+        log_std = log_std_of(net.shape, net.theta).astype(float)
+        entropy = log_std.sum()  # up to a constant
+    surrogate = (np.exp(log_p - samples.old_log_p) * samples.advantages).mean()
+    return Assessment(surrogate + entropy_coef * entropy, y, log_std)
+
+
+def mean_kl(old: Assessment, new: Assessment) -> float:
+    """The mean over the batch of KL(old ‖ new)."""
+    if old.log_std is None or new.log_std is None:
+        return (np.exp(old.y) * (old.y - new.y)).sum() / len(old.y)
+    spread = np.exp(2 * old.log_std) + np.square(old.y - new.y).mean(axis=0)
+    return (new.log_std - old.log_std + spread / (2 * np.exp(2 * new.log_std)) - 0.5).sum()
+
+
+TRPO = Algorithm(
+    TRPOParameters,
+    train=partial(train, TRPOLearner),
+    check=check,
+    compile=partial(compile_kernels, TRPOLearner, TRPOParameters()),
+)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rlsearch.algorithms.tabular.beliefs import dirichlet_draw, dirichlet_mean
+from rlsearch.algorithms.tabular.dirichlet import draw_weights
 from rlsearch.algorithms.tabular.measures import Truth, greedy_policy, policy_error
 from rlsearch.algorithms.tabular.planning import Model, Plan, at, new_model, new_plan, plan_afresh, replan, set_row
 from rlsearch.algorithms.tabular.progress import FIRST_ZETA, Progress, zeta
@@ -49,13 +49,17 @@ class Memory(NamedTuple):
     prior_sums: np.ndarray
     zetas: np.ndarray
     frozen: np.ndarray
+    outcomes: np.ndarray
+    """How many states the pair is thought to lead to. The next three list those, in room for (S, A, S)."""
+    arrivals: np.ndarray
+    """The states: all of them with a prior, and otherwise those seen."""
     counts: np.ndarray
-    """(S, A, S): arrivals in each state."""
+    """The prior, plus the visits that led there."""
     earlier_counts: np.ndarray
-    """The same, without the window."""
+    """The visits that led there before the window."""
     window: np.ndarray
-    """(S, A, window): the latest arrivals, as a ring."""
-    row: np.ndarray
+    """(S, A, window): the latest outcomes, as a ring."""
+    weights: np.ndarray
     """(S,): room to work in."""
     model: Model
     plan: Plan
@@ -67,16 +71,21 @@ class Memory(NamedTuple):
     def empty(cls, agent: Agent) -> "Memory":
         states, actions = pairs = agent.known_visits.shape
         first_value = (agent.r_max + agent.count_bonus + agent.progress_bonus) / (1 - agent.gamma)
+        prior_sums = agent.prior.sum(axis=-1)
+        arrivals = np.empty(agent.prior.shape, np.int32)
+        arrivals[:] = np.arange(states, dtype=np.int32)
         return cls(
             visits=np.zeros(pairs, np.int64),
             reward_sums=np.zeros(pairs),
-            prior_sums=agent.prior.sum(axis=-1),
+            prior_sums=prior_sums,
             zetas=np.full(pairs, FIRST_ZETA),
             frozen=np.zeros(pairs, bool),
-            counts=np.zeros(agent.prior.shape),
+            outcomes=(prior_sums > 0) * states,
+            arrivals=arrivals,
+            counts=agent.prior.copy(),
             earlier_counts=np.zeros(agent.prior.shape),
             window=np.zeros((*pairs, agent.progress.window), np.int32),
-            row=np.zeros(states),
+            weights=np.zeros(states),
             model=new_model(states, actions),
             plan=new_plan(states, actions, first_value),
             model_plan=new_plan(states, actions, 0.0),
@@ -113,18 +122,17 @@ class Task(NamedTuple):
 @lean_kernel()
 def learn(agent: Agent, memory: Memory, task: Task, batch: Batch, state: int, rng: np.random.Generator) -> int:
     """Take a batch's steps from `state`, and return the state reached."""
+    truth = task.after if batch.first_step > task.change_step else task.before
     for index in range(len(batch.moves)):
         step = batch.first_step + index
         if index % MEASURE_EVERY == 0:
-            # A change shows in the errors once the agent has taken a step in it.
-            _measure(agent, memory, task.after if step > task.change_step else task.before, batch, index)
-        truth = task.after if step >= task.change_step else task.before
+            _measure(agent, memory, truth, batch, index // MEASURE_EVERY)
+        if step == task.change_step:
+            truth = task.after
         if step % task.episode_steps == 0:
             state = truth.start
         action = _choose(agent, memory.plan.q, state, batch.choices[index, 0], batch.choices[index, 1])
-        arrival = 0
-        for chance in truth.cumulative[state, action]:
-            arrival += chance <= batch.moves[index]
+        arrival = _move(truth.cumulative[state, action], batch.moves[index])
         batch.rewards[index] = truth.rewards[state, action, arrival]
         if not memory.frozen[state, action]:
             _observe(agent, memory, state, action, arrival, batch.rewards[index], rng)
@@ -153,13 +161,26 @@ def _choose(agent: Agent, q: np.ndarray, state: int, explore: float, pick: float
 
 
 @lean_kernel(forceinline=True)
+def _move(cumulative: np.ndarray, draw: float) -> int:
+    arrival = 0
+    for state in range(len(cumulative)):
+        arrival += cumulative[state] <= draw
+    return arrival
+
+
+@lean_kernel(forceinline=True)
 def _observe(
     agent: Agent, memory: Memory, state: int, action: int, arrival: int, reward: float, rng: np.random.Generator
 ) -> None:
     """Update a pair's counts, planning reward, row and ζ, in that order: the reward uses ζ from before this visit."""
-    pair = state, action
-    counts = memory.counts[pair]
-    counts[arrival] += 1
+    pair = np.uintp(state), np.uintp(action)
+    arrivals, counts = memory.arrivals[pair], memory.counts[pair]
+    outcome = 0
+    while outcome < memory.outcomes[pair] and arrivals[outcome] != arrival:
+        outcome += 1
+    outcomes = memory.outcomes[pair] = max(memory.outcomes[pair], outcome + 1)
+    arrivals[outcome] = arrival
+    counts[outcome] += 1
     memory.visits[pair] += 1
     memory.reward_sums[pair] += reward
     visits = memory.visits[pair]
@@ -175,23 +196,21 @@ def _observe(
         + agent.progress_bonus / (1 + 1 / math.sqrt(memory.zetas[pair]))  # equation 9
     )
 
+    weights, total = counts, memory.prior_sums[pair] + visits  # equations 1 and 4
     if agent.draws:
-        dirichlet_draw(agent.prior[pair], counts, memory.row, rng)
-    else:
-        dirichlet_mean(agent.prior[pair], counts, memory.row)
-    set_row(memory.model, state, action, memory.row)
+        weights, total = memory.weights, draw_weights(counts, memory.weights, rng)
+    set_row(memory.model, state, action, arrivals[:outcomes], weights, total)
 
     if agent.progress.window:
-        slot = state, action, visits % agent.progress.window
-        if visits > agent.progress.window:
-            memory.earlier_counts[state, action, memory.window[slot]] += 1
-        memory.window[slot] = arrival
-        memory.zetas[pair] = zeta(agent.progress, counts, memory.earlier_counts[pair], visits)
+        earlier, window = memory.earlier_counts[pair], memory.window[pair]
+        slot = visits % len(window)
+        earlier[window[slot]] += visits > len(window)
+        window[slot] = outcome
+        memory.zetas[pair] = zeta(agent.progress, counts[:outcomes], earlier[:outcomes], visits, len(counts))
 
 
 @lean_kernel(forceinline=True)
-def _measure(agent: Agent, memory: Memory, truth: Truth, batch: Batch, index: int) -> None:
-    point = index // MEASURE_EVERY
+def _measure(agent: Agent, memory: Memory, truth: Truth, batch: Batch, point: int) -> None:
     plan_afresh(memory.model, memory.model_plan, truth.discount, len(batch.policy))
     greedy_policy(memory.model_plan.q, 0.0, batch.noise[point, 0], batch.policy)
     batch.errors[point, 0] = policy_error(truth, batch.policy, 0.0, batch.system)

@@ -49,11 +49,11 @@ def train(params: AgentParams, env: gymnasium.Env, run: Run) -> None:
         state = learn(agent, memory, task, batch, state, beliefs)
 
         rewards = np.concatenate([unfinished, batch.rewards])
-        finished, unfinished = np.split(rewards, [len(rewards) - len(rewards) % episode_steps])
-        returns = finished.reshape(-1, episode_steps).sum(axis=1)
+        finished = len(rewards) - len(rewards) % episode_steps
+        returns, unfinished = rewards[:finished].reshape(-1, episode_steps).sum(axis=1), rewards[finished:]
         run.add_episodes((first // episode_steps + 1 + np.arange(len(returns))) * episode_steps, returns)
         errors = np.concatenate([errors, batch.errors])[-SCORED_POINTS:]
-        for measure, curve, score in zip(MEASURES, batch.errors.T, errors.mean(axis=0), strict=True):
+        for measure, curve, score in zip(MEASURES, batch.errors.T, errors.sum(axis=0) / len(errors), strict=True):
             run.add_points(measure, measured, curve)
             run.scores[measure] = float(score)
         run.progress(first + steps)

@@ -1,0 +1,110 @@
+"""The real-time port's wire format: state packets in, URScript lines out."""
+
+import math
+import struct
+from collections.abc import Sequence
+from typing import NamedTuple
+
+REAL_TIME_PORT = 30003
+DASHBOARD_PORT = 29999
+PACKET_SIZES = (1044, 1060, 1108, 1116, 1140, 1220)
+COMMAND_PERIOD = 0.008
+
+ROBOT_MODES = dict(
+    enumerate(
+        (
+            "NO_CONTROLLER",
+            "DISCONNECTED",
+            "CONFIRM_SAFETY",
+            "BOOTING",
+            "POWER_OFF",
+            "POWER_ON",
+            "IDLE",
+            "BACKDRIVE",
+            "RUNNING",
+        ),
+        start=-1,
+    )
+)
+SAFETY_MODES = dict(
+    enumerate(
+        (
+            "NORMAL",
+            "REDUCED",
+            "PROTECTIVE_STOP",
+            "RECOVERY",
+            "SAFEGUARD_STOP",
+            "SYSTEM_EMERGENCY_STOP",
+            "ROBOT_EMERGENCY_STOP",
+            "VIOLATION",
+            "FAULT",
+        ),
+        start=1,
+    )
+)
+SAFE_MODES = ("NORMAL", "REDUCED")
+
+Vector = tuple[float, ...]
+
+# The time at byte 4, actual angles at 252 and speeds at 300, robot mode at 756, safety mode at 812.
+_STATE = struct.Struct(">4x d 240x 6d 6d 408x d 48x d")
+_LARGEST = 4096  # later software only appends fields, so sizes we haven't met are welcome
+
+
+class State(NamedTuple):
+    time: float
+    angles: Vector
+    speeds: Vector
+    robot_mode: str
+    safety_mode: str
+    size: int
+
+
+class Framer:
+    """Cuts a byte stream into packets, wherever TCP split or joined them."""
+
+    def __init__(self) -> None:
+        self._buffer = bytearray()
+
+    def feed(self, data: bytes) -> list[State]:
+        """The packets that `data` completes. Raises ConnectionError if the stream isn't a controller's."""
+        self._buffer += data
+        states = []
+        while len(self._buffer) >= 4:
+            size = int.from_bytes(self._buffer[:4], "big", signed=True)
+            if not PACKET_SIZES[0] <= size <= _LARGEST or size % 8 != 4:
+                raise ConnectionError(f"a packet claims {size} bytes, which no controller from software 3.0 on sends")
+            if len(self._buffer) < size:
+                break
+            states.append(_state(_STATE.unpack_from(self._buffer), size))
+            del self._buffer[:size]
+        return states
+
+
+def _state(fields: Vector, size: int) -> State:
+    if not math.isfinite(sum(fields[:13])):
+        raise ConnectionError("a packet's time, angles or speeds are not finite")
+    robot, safety = fields[13:]
+    return State(fields[0], fields[1:7], fields[7:13], _name(ROBOT_MODES, robot), _name(SAFETY_MODES, safety), size)
+
+
+def _name(modes: dict, number: float) -> str:
+    return modes.get(number) or f"UNKNOWN ({number:g})"
+
+
+def speedj(speeds: Sequence[float], acceleration: float) -> bytes:
+    return f"speedj({_list(speeds)}, {acceleration:.4f}, {COMMAND_PERIOD})\n".encode()
+
+
+def stopj(acceleration: float) -> bytes:
+    return f"stopj(a={acceleration:.4f})\n".encode()
+
+
+def movej(angles: Sequence[float], acceleration: float, speed: float) -> bytes:
+    """Never with a duration `t`, which would override the speed."""
+    return f"movej({_list(angles)}, a={acceleration:.4f}, v={speed:.4f})\n".encode()
+
+
+def _list(values: Sequence[float]) -> str:
+    # Fixed-point, so that the script never holds an exponent.
+    return "[{:.8f}, {:.8f}, {:.8f}, {:.8f}, {:.8f}, {:.8f}]".format(*values)

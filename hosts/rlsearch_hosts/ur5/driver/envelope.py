@@ -1,0 +1,83 @@
+"""The hard limits, and the one function that every speed passes through on its way to the arm."""
+
+import math
+from dataclasses import dataclass
+from math import cos, sin
+
+from rlsearch_hosts.ur5.controller.protocol import State, Vector
+
+BRAKING = 3.0
+MAX_ACCELERATION = 5.0
+MIN_ACCELERATION = 1.0
+MAX_HOME_SPEED = 0.5
+STILL: Vector = (0.0,) * 6
+
+# The arm may keep going this long before a stop takes effect: 0.1 s to notice stale packets, and its own delay.
+_REACTION = 0.16
+_SPARE = 0.01  # metres or radians kept in hand when braking, for the curve of the path
+_PATH_STEP = 0.01
+
+
+def flange_and_tool(angles: Vector, tool: Vector) -> tuple[Vector, Vector]:
+    """The flange's position in the task's frame, and that of the point `tool`, given in the flange's own frame."""
+    base, shoulder, elbow, wrist1, wrist2, wrist3 = angles
+    c_base, s_base, c5, s5 = cos(base), sin(base), cos(wrist2), sin(wrist2)
+    c234, s234 = cos(shoulder + elbow + wrist1), sin(shoulder + elbow + wrist1)
+    wrist_out = -0.425 * cos(shoulder) - 0.39225 * cos(shoulder + elbow)
+    wrist_up = 0.089159 - 0.425 * sin(shoulder) - 0.39225 * sin(shoulder + elbow)
+
+    def place(x: float, y: float, z: float) -> Vector:
+        x, y, z = x * cos(wrist3) - y * sin(wrist3), x * sin(wrist3) + y * cos(wrist3), z + 0.0823
+        along, side, across = x * c5 - z * s5, x * s5 + z * c5 + 0.10915, 0.09465 - y
+        out, up = wrist_out + along * c234 + across * s234, wrist_up + along * s234 - across * c234
+        return -out * c_base - side * s_base, -out * s_base + side * c_base, up
+
+    flange = place(0.0, 0.0, 0.0)
+    return flange, place(*tool) if any(tool) else flange
+
+
+@dataclass(frozen=True)
+class Envelope:
+    """Where the flange, the tool's tip and each of the six joints may be, and how fast shoulder and elbow may turn."""
+
+    low: Vector
+    high: Vector
+    angles_low: Vector
+    angles_high: Vector
+    tool: Vector
+    max_speed: float
+
+    def clearance(self, angles: Vector) -> float:
+        """The room to the nearest limit, in metres or radians. Negative outside."""
+        flange, tip = flange_and_tool(angles, self.tool)
+        values = (*flange, *tip, *angles)
+        lows, highs = (*self.low, *self.low, *self.angles_low), (*self.high, *self.high, *self.angles_high)
+        return min([min(value - low, high - value) for value, low, high in zip(values, lows, highs, strict=True)])
+
+    def limit(self, state: State, shoulder: float, elbow: float, acceleration: float) -> tuple[Vector, float] | None:
+        """The six speeds and the acceleration that may be sent for this wish, or None if the arm must brake."""
+        if not all(map(math.isfinite, (shoulder, elbow, acceleration))):
+            return None
+        top = self.max_speed
+        speeds = (0.0, min(max(shoulder, -top), top), min(max(elbow, -top), top), 0.0, 0.0, 0.0)
+        room = min(self.clearance(_resting_place(state.angles, each)) for each in (state.speeds, speeds))
+        # Inside the spare margin, a move that gains room is still allowed, or the arm could never leave.
+        if room < _SPARE and room < self.clearance(state.angles):
+            return None
+        return speeds, min(max(acceleration, MIN_ACCELERATION), MAX_ACCELERATION)
+
+    def path_is_clear(self, start: Vector, end: Vector) -> bool:
+        """Whether `movej`, which goes straight in joint space, stays inside."""
+        if not math.isfinite(length := math.dist(start, end)):
+            return False
+        parts = math.ceil(length / _PATH_STEP) or 1
+        return all(
+            self.clearance(tuple(a + (b - a) * i / parts for a, b in zip(start, end, strict=True))) >= 0
+            for i in range(parts + 1)
+        )
+
+
+def _resting_place(angles: Vector, speeds: Vector) -> Vector:
+    """Where an arm at these speeds would come to rest, if told as late as can be."""
+    seconds = _REACTION + max(map(abs, speeds)) / (2 * BRAKING)
+    return tuple([angle + speed * seconds for angle, speed in zip(angles, speeds, strict=True)])

@@ -1,0 +1,101 @@
+"""The process that stops the arm when the one commanding it dies or freezes.
+
+The controller keeps the last speed it was given, so a commander can't be its own last resort. Guard and commander each
+lead a session of their own: neither Ctrl-C nor a signal to the learner's process group takes both.
+"""
+
+import os
+import select
+import signal
+import sys
+import time
+import traceback
+from contextlib import suppress
+from multiprocessing.connection import Connection
+from typing import Protocol
+
+from rlsearch_hosts.ur5.driver.stopping import Controller, end_run
+
+FROZEN = 0.25
+"""Seconds without a heartbeat, while the arm moves, after which the commander is killed."""
+
+_MOVING, _STOPPED = b"m", b"s"
+_GLANCE = 0.05
+
+
+class Heartbeat:
+    """The commander's signs of life. Both methods raise EOFError if the guard has gone."""
+
+    def __init__(self, pipe: int) -> None:
+        self.pipe = pipe
+
+    def moving(self) -> None:
+        """Promise another sign within `FROZEN` seconds."""
+        self._write(_MOVING)
+
+    def stopped(self) -> None:
+        """A stop is on its way to the arm, so the next sign may take any time."""
+        self._write(_STOPPED)
+
+    def _write(self, sign: bytes) -> None:
+        try:
+            os.write(self.pipe, sign)
+        except OSError:
+            raise EOFError from None
+
+
+class Job(Protocol):
+    @property
+    def controller(self) -> Controller | None:
+        """None for a robot that we can't stop ourselves."""
+
+    def run(self, learner: Connection, heartbeat: Heartbeat) -> None: ...
+
+
+def main() -> None:
+    """Arguments: the learner's process id and its socket. The arm's lock is inherited, and held until the end."""
+    parent, learner = int(sys.argv[1]), Connection(int(sys.argv[2]))
+    try:
+        job: Job = learner.recv()
+    except EOFError:
+        return
+    signs, pipe = os.pipe()
+    if not (commander := os.fork()):
+        try:
+            os.setsid()
+            os.close(signs)
+            job.run(learner, Heartbeat(pipe))
+        except BaseException:
+            traceback.print_exc()
+        finally:
+            os._exit(0)
+    os.close(pipe)
+    learner.close()
+    # Asked to end, as at a shutdown, the guard lets the commander go first.
+    for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+        signal.signal(number, lambda *_: _kill(commander))
+    try:
+        _watch(signs, parent, job.controller.pace.wall(FROZEN) if job.controller else FROZEN)
+    finally:
+        _kill(commander)  # first, so that nothing of its can follow our stop
+        os.waitid(os.P_PID, commander, os.WEXITED | os.WNOWAIT)
+        if job.controller:
+            end_run(job.controller)
+
+
+def _watch(signs: int, parent: int, patience: float) -> None:
+    """Return when the commander has ended or frozen, or the learner has died."""
+    last, heard = _STOPPED, time.monotonic()
+    while os.getppid() == parent:
+        if select.select([signs], [], [], _GLANCE)[0]:
+            if not (last := os.read(signs, 4096)[-1:]):
+                return
+            heard = time.monotonic()
+        elif last == _MOVING and time.monotonic() - heard > patience - _GLANCE:
+            return
+
+
+def _kill(commander: int) -> None:
+    for kill in (os.kill, os.killpg):
+        with suppress(ProcessLookupError, PermissionError):
+            kill(commander, signal.SIGKILL)

@@ -1,0 +1,51 @@
+"""Whether the task could have left the arm where it is, and the way home from there."""
+
+import math
+from itertools import product
+
+import numpy as np
+
+from rlsearch_hosts.ur5.controller.protocol import Vector
+from rlsearch_hosts.ur5.driver.envelope import Envelope, flange_and_tool
+from rlsearch_hosts.ur5.kinematics import HOME as _HOME
+from rlsearch_hosts.ur5.workstation.errors import NotReady
+
+HOME: Vector = tuple(_HOME.tolist())
+_JOINTS = ("base", "shoulder", "elbow", "wrist 1", "wrist 2", "wrist 3")
+_WAYPOINTS = 25  # tried along each of the two joints
+
+
+def way_home(envelope: Envelope, start: Vector) -> list[Vector]:
+    """The poses to go through, ending at home. Raises NotReady if the arm has to be brought there by hand."""
+    why = _out_of_bounds(envelope, start)
+    if not why and (way := _find_way(envelope, start)):
+        return way
+    degrees = ", ".join(f"{math.degrees(angle):.1f}°" for angle in HOME)
+    raise NotReady(
+        f"The arm can't start from its pose: {why or 'no way home stays inside the envelope'}. "
+        f"Bring it home with the pendant, to {degrees}."
+    )
+
+
+def _out_of_bounds(envelope: Envelope, angles: Vector) -> str | None:
+    for name, angle, low, high in zip(_JOINTS, angles, envelope.angles_low, envelope.angles_high, strict=True):
+        if not low <= angle <= high:
+            angle, low, high = map(math.degrees, (angle, low, high))
+            return f"the {name} is at {angle:.1f}°, and the task keeps it between {low:.1f}° and {high:.1f}°"
+    for name, point in zip(("flange", "tool's tip"), flange_and_tool(angles, envelope.tool), strict=True):
+        if not all(low <= value <= high for value, low, high in zip(point, envelope.low, envelope.high, strict=True)):
+            return f"the {name} is at ({', '.join(f'{value:.3f}' for value in point)}) m, outside the envelope"
+    return None
+
+
+def _find_way(envelope: Envelope, start: Vector) -> list[Vector] | None:
+    """Straight if that is clear, or else the shortest way through one pose of a grid."""
+    if envelope.path_is_clear(start, HOME):
+        return [HOME]
+    axes = (np.linspace(envelope.angles_low[j], envelope.angles_high[j], _WAYPOINTS)[1:-1].tolist() for j in (1, 2))
+    grid = [(HOME[0], shoulder, elbow, *HOME[3:]) for shoulder, elbow in product(*axes)]
+    inside = [pose for pose in grid if envelope.clearance(pose) > 0.01]
+    for via in sorted(inside, key=lambda pose: math.dist(start, pose) + math.dist(pose, HOME)):
+        if envelope.path_is_clear(via, HOME) and envelope.path_is_clear(start, via):
+            return [via, HOME]
+    return None

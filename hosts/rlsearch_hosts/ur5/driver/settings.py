@@ -1,0 +1,91 @@
+"""What a lab sets for its arm. Lengths are in metres, in the task's frame."""
+
+import re
+import shlex
+from typing import Annotated, Self
+
+import numpy as np
+from pydantic import AfterValidator, Field, field_validator, model_validator
+
+from rlsearch_hosts.parameters import Parameters
+from rlsearch_hosts.ur5 import task
+from rlsearch_hosts.ur5.driver.envelope import MAX_HOME_SPEED, Envelope, flange_and_tool
+from rlsearch_hosts.ur5.kinematics import HOME
+
+Metres = Annotated[float, Field(ge=-2, le=2)]
+Point = tuple[Metres, Metres, Metres]
+
+_BOX_MARGIN = 0.15  # wide enough that the envelope leaves the task's own overshoot alone
+_JOINT_MARGIN = 0.2
+_HELD_JOINT_MARGIN = 0.03
+
+
+def check_address(address: str) -> str:
+    address = address.strip()
+    name = re.fullmatch(r"(?=.*[a-z])(?!0x)[a-z0-9][\w-]{0,62}(\.[\w-]{1,63})*\.?", address, re.IGNORECASE | re.ASCII)
+    # All four numbers, and no leading zeros: the resolver would read "10.1" or "010.0.0.1" as some other machine.
+    numbers = address.split(".")
+    if not name and (len(numbers) != 4 or not set(numbers) <= set(map(str, range(256))) or numbers[0] == "0"):
+        raise ValueError(f"expected the controller's IPv4 address or host name, without a port, not {address!r}")
+    return address
+
+
+Address = Annotated[str, AfterValidator(check_address)]
+
+
+class ControllerSettings(Parameters):
+    retries: int = Field(3, ge=1, le=10, description="Times that a lost connection is tried again.")
+    restart: bool = Field(False, description="Restart the controller's safety system and power on, before each run.")
+    command: str | None = Field(None, description="A command to run on the workstation before each run, with no shell.")
+    hook_seconds: float = Field(300, gt=0, le=3600, description="Time allowed to `command`, and to each restart stage.")
+    ursim: bool = Field(False, description="The controller is URSim, so label the runs as emulated.")
+
+    @field_validator("command")
+    @classmethod
+    def _is_a_command(cls, command: str | None) -> str | None:
+        if command is not None and not shlex.split(command):
+            raise ValueError("the command is empty")
+        return command
+
+
+class ArmSettings(ControllerSettings):
+    address: Address = Field(description="The controller's IP address or host name. It has no default.")
+    box_low: Point = Field(task.BOX_LOW, description="The task's box, which holds the targets and pushes the arm back.")
+    box_high: Point = Field(task.BOX_HIGH, description="Its opposite corner.")
+    envelope_low: Point | None = Field(
+        None, description="The hard limit for the flange and the tool's tip. By default 0.15 m outside the box."
+    )
+    envelope_high: Point | None = Field(None, description="Its opposite corner.")
+    tool_offset: Point = Field((0.0, 0.0, 0.0), description="The tool's tip, in the flange's frame; z points outwards.")
+    max_speed: float = Field(
+        task.MAX_SPEED, ge=0.01, le=task.MAX_SPEED, description="A joint's top speed in the task, in rad/s."
+    )
+    home_speed: float = Field(
+        MAX_HOME_SPEED, ge=0.1, le=MAX_HOME_SPEED, description="A joint's top speed on the way home, in rad/s."
+    )
+
+    @property
+    def envelope(self) -> Envelope:
+        angles_low, angles_high = HOME - _HELD_JOINT_MARGIN, HOME + _HELD_JOINT_MARGIN
+        angles_low[task.JOINTS] = np.subtract(task.ANGLES_LOW, _JOINT_MARGIN)
+        angles_high[task.JOINTS] = np.add(task.ANGLES_HIGH, _JOINT_MARGIN)
+        return Envelope(
+            self.envelope_low or tuple(side - _BOX_MARGIN for side in self.box_low),
+            self.envelope_high or tuple(side + _BOX_MARGIN for side in self.box_high),
+            tuple(angles_low.tolist()),
+            tuple(angles_high.tolist()),
+            self.tool_offset,
+            self.max_speed,
+        )
+
+    @model_validator(mode="after")
+    def _home_in_box_in_envelope(self) -> Self:
+        envelope, home = self.envelope, tuple(HOME.tolist())
+        flange, tip = (np.round(point, 3).tolist() for point in flange_and_tool(home, self.tool_offset))
+        if min(*np.subtract(flange, self.box_low), *np.subtract(self.box_high, flange)) < 0.02:
+            raise ValueError(f"box_low and box_high must hold the flange's home, {flange}, with 0.02 m to spare")
+        if min(*np.subtract(self.box_low, envelope.low), *np.subtract(envelope.high, self.box_high)) < 0:
+            raise ValueError("envelope_low and envelope_high must hold the whole box")
+        if envelope.clearance(home) < 0.015:
+            raise ValueError(f"at home, tool_offset puts the tool's tip at {tip}, which is not inside the envelope")
+        return self

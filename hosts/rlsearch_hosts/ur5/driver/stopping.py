@@ -1,0 +1,89 @@
+"""Stopping the arm, and knowing that it has stopped."""
+
+import time
+from contextlib import suppress
+from typing import NamedTuple
+
+from rlsearch_hosts.ur5.controller import dashboard
+from rlsearch_hosts.ur5.controller.link import Link
+from rlsearch_hosts.ur5.controller.pace import Pace
+from rlsearch_hosts.ur5.controller.protocol import State, stopj
+from rlsearch_hosts.ur5.driver.envelope import BRAKING
+from rlsearch_hosts.ur5.workstation import pause
+
+STOP = stopj(BRAKING)
+
+_AT_REST = 0.01
+_SETTLED = 0.06  # longer than the arm's delay, so that no command sent before the stop is still to come
+_STOPPING = 1.0
+_OUTAGE = 1.0  # a silence any longer is a lost connection
+_DASHBOARD = 0.2
+_BETWEEN_TRIES = 0.5
+
+
+class Controller(NamedTuple):
+    """All that a process needs to stop the arm."""
+
+    address: str
+    pace: Pace
+    retries: int
+
+
+def is_at_rest(state: State) -> bool:
+    return max(map(abs, state.speeds)) < _AT_REST
+
+
+def await_rest(link: Link, patience: float) -> State:
+    """After a stop was sent, wait until fresh packets show the arm at rest. Raises OSError if they don't."""
+    state = link.newest(patience)
+    start = last_moved = state.time
+    while state.time - last_moved < _SETTLED:
+        state = link.newest(patience)
+        if not is_at_rest(state):
+            last_moved = state.time
+            if state.time - start > _STOPPING:
+                raise ConnectionError(f"the arm still moved {_STOPPING:g} s after it was told to stop")
+    return state
+
+
+def force_stop(link: Link, retries: int) -> State:
+    """Stop the arm over both ports, reconnecting if need be. Raises OSError if the stop can't be confirmed."""
+    for attempt in range(retries):
+        with suppress(OSError):
+            return _try_to_stop(link, reconnect=attempt > 0)
+        time.sleep(attempt * _BETWEEN_TRIES)
+    return _try_to_stop(link, reconnect=True)
+
+
+def _try_to_stop(link: Link, reconnect: bool) -> State:
+    try:
+        if reconnect or not link.connected:
+            link.connect()
+        link.send(STOP)
+    finally:
+        # A connection can look alive and carry nothing, so the dashboard is told as well.
+        with suppress(OSError):
+            dashboard.ask(link.address, "stop", timeout=link.pace.wall(_DASHBOARD))
+    return await_rest(link, _OUTAGE)
+
+
+def end_run(controller: Controller, link: Link | None = None, fault: str | None = None) -> None:
+    """Leave the arm either confirmed at rest or paused. Does nothing if another of the run's processes has."""
+    link = link or Link(controller.address, controller.pace)
+    if link.connected:
+        with suppress(OSError):
+            link.send(STOP)  # before anything that could wait for the disk
+    elif not pause.is_marked_moving():
+        return
+    faults = [fault] if fault else []
+    try:
+        force_stop(link, controller.retries)
+    except OSError as error:
+        faults.append(f"the stop could not be confirmed: {error}")
+    finally:
+        link.close()
+    if link.unsafe_mode:
+        faults.insert(0, f"the controller's safety mode was {link.unsafe_mode}")
+    if faults:
+        pause.latch(f"at {controller.address}, {'; '.join(faults)}")
+    pause.clear_moving()

@@ -1,0 +1,130 @@
+"""The order in which runs get the arm: first come, first served, across every process on the workstation.
+
+A ticket is a file that its owner keeps locked, so a dead owner's ticket lapses by itself. The queue is only about
+fairness. It is the arm's lock that rules out two commanders.
+"""
+
+import fcntl
+import json
+import os
+import pwd
+import threading
+import time
+import uuid
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import asdict, dataclass, field, replace
+from typing import BinaryIO
+
+from rlsearch_hosts.ur5.workstation import pause
+from rlsearch_hosts.ur5.workstation.errors import NotReady, Paused
+from rlsearch_hosts.ur5.workstation.files import arm_is_free, folder, open_arm_lock, open_shared, try_lock
+
+_POLL = 0.05
+_mine = threading.local()  # `ticket`: this thread's place in the queue; `lock`: its hold on the arm
+
+
+def user_name() -> str:
+    try:
+        return pwd.getpwuid(os.getuid()).pw_name
+    except KeyError:  # a container's user may have no name
+        return f"user {os.getuid()}"
+
+
+@dataclass(frozen=True)
+class Claim:
+    """What a ticket tells the others."""
+
+    run: str = "an environment"
+    study: str = ""
+    user: str = field(default_factory=user_name)
+    seconds: float | None = None
+    """The run's time left on the arm, by estimate."""
+    runs_after: int = 0
+    seconds_after: float = 0.0
+    """What the same search wants after this run."""
+    pid: int = field(default_factory=os.getpid)
+    holding: bool = False
+
+    def __str__(self) -> str:
+        return f"{self.user}'s {self.run}{f' of {self.study}' if self.study else ''}"
+
+
+def claims() -> dict[str, Claim]:
+    """The live tickets by name, first in line first."""
+    found = {}
+    for path in sorted(folder().glob("*.ticket")):
+        with suppress(FileNotFoundError), open_shared(path) as file:
+            if try_lock(file, fcntl.LOCK_SH):
+                with suppress(PermissionError):
+                    path.unlink()
+                continue
+            try:
+                found[path.name] = Claim(**json.load(file))
+            except (ValueError, TypeError):  # half written, or by another release: it keeps its place all the same
+                found[path.name] = Claim("run", user="someone", pid=0)
+    return found
+
+
+class Ticket:
+    """A place in the queue, for the length of a `with` block."""
+
+    def __init__(self, claim: Claim) -> None:
+        self.claim = claim
+
+    def __enter__(self) -> "Ticket":
+        self._path = folder() / f"{time.time_ns():020}-{uuid.uuid4().hex}.ticket"
+        draft = self._path.with_suffix(".draft")
+        self._file = open_shared(draft, os.O_CREAT | os.O_EXCL)
+        fcntl.flock(self._file, fcntl.LOCK_EX)
+        self.update()
+        draft.rename(self._path)
+        _mine.ticket = self
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        _mine.ticket = None
+        self._path.unlink(missing_ok=True)
+        self._file.close()
+
+    def update(self, **changes: float) -> None:
+        self.claim = replace(self.claim, **changes)  # type: ignore[arg-type]
+        # Padded, so that one write covers the last.
+        os.pwrite(self._file.fileno(), json.dumps(asdict(self.claim)).encode().ljust(2048), 0)
+
+    def wait(self, waiting: Callable[[str], None]) -> None:
+        """Return when the arm is ours to take. Until then `waiting` keeps being told why not, and may raise."""
+        while why := self._obstacle():
+            waiting(why)
+            time.sleep(_POLL)
+        self.update(holding=True)
+
+    def _obstacle(self) -> str | None:
+        if why := pause.reason():
+            return str(Paused(why))
+        if ahead := [claim for name, claim in claims().items() if name < self._path.name]:
+            return f"Waiting for the arm, behind {ahead[0]}."
+        with arm_is_free() as free:
+            return None if free else "Waiting for the last run to let go of the arm."
+
+
+@contextmanager
+def hold_arm(waiting: Callable[[str], None]) -> Iterator[BinaryIO]:
+    """Queue, unless this thread has a ticket already, then lock the arm. Raises Paused instead of waiting one out."""
+
+    def unless_paused(why: str) -> None:
+        if reason := pause.reason():
+            raise Paused(reason)
+        waiting(why)
+
+    if (held := getattr(_mine, "lock", None)) and not held.closed:
+        raise NotReady("Another environment of this program holds the arm. Close it first.")
+    with ExitStack() as stack:
+        if not getattr(_mine, "ticket", None):
+            stack.enter_context(Ticket(Claim())).wait(unless_paused)
+        lock = _mine.lock = stack.enter_context(open_arm_lock())
+        while not try_lock(lock):
+            time.sleep(_POLL)
+        if reason := pause.reason_for_holder():
+            raise Paused(reason)
+        yield lock

@@ -19,4 +19,5 @@ search = Search(
     samples=30,  # configurations to draw
     seeds=10,  # runs of each
     steps=150_000,  # steps of each run
+    confirm={"top": 5},  # then the best five again, on seeds that the search never saw
 )

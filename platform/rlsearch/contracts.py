@@ -5,12 +5,19 @@ from dataclasses import dataclass
 from typing import Any
 
 import gymnasium
+from pydantic import ConfigDict
 
 from rlsearch.run import Run
 from rlsearch.seeds import Seeds
 from rlsearch_hosts.parameters import Parameters
 
 RETURN_SCORES = ("average_return", "final_return", "eval_return")
+
+
+class AnyParameters(Parameters):
+    """For code that declares no parameters: whatever the user gives is passed on."""
+
+    model_config = ConfigDict(extra="allow")
 
 
 @dataclass(frozen=True)

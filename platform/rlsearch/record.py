@@ -1,4 +1,4 @@
-"""The record of a run, which travels from a worker to the study."""
+"""What travels between the driver and its workers: a run to make, a look at it, and its record."""
 
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
@@ -33,6 +33,25 @@ class Series(NamedTuple):
     @classmethod
     def join(cls, parts: list["Series"]) -> "Series":
         return cls(*map(np.concatenate, zip(*parts, strict=True))) if parts else cls.of()
+
+
+class Task(NamedTuple):
+    """A run to make."""
+
+    key: RunKey
+    params: dict[str, Any]
+
+
+class Live(NamedTuple):
+    """A run in progress."""
+
+    key: RunKey
+    step: int
+    curves: dict[str, Series]
+    episodes: Series
+    note: str = ""
+    """Why it isn't moving, if it isn't."""
+    emulated: bool = False
 
 
 @dataclass

@@ -1,0 +1,3 @@
+from rlsearch.cli import main
+
+main()

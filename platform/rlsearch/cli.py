@@ -1,0 +1,51 @@
+"""The `platform` command. A new command is a file in `commands/` and a line here."""
+
+import os
+import sys
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
+
+import typer
+
+from rlsearch.commands import export, replay, search, status
+from rlsearch.errors import InputError, SearchError
+
+app = typer.Typer(
+    help="Hyper-parameter search for reinforcement learning whose answers hold up when repeated.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+reproduce = typer.Typer(help="Reproduce a paper's tables and figures.", no_args_is_help=True)
+
+
+def add(group: typer.Typer, name: str, command: Callable[..., None]) -> None:
+    """Add `command`, with its errors as messages and exit statuses."""
+
+    @wraps(command)
+    def guarded(**arguments: Any) -> None:
+        try:
+            command(**arguments)
+        except (InputError, SearchError) as error:
+            print(f"Error: {error}", file=sys.stderr)
+            raise typer.Exit(2 if isinstance(error, InputError) else 1) from None
+        except KeyboardInterrupt:
+            print("Interrupted.", file=sys.stderr)
+            raise typer.Exit(1) from None
+
+    group.command(name)(guarded)
+
+
+add(app, "search", search.command)
+add(app, "status", status.command)
+add(app, "export", export.command)
+add(app, "replay", replay.command)
+app.add_typer(reproduce, name="reproduce")
+
+
+def main() -> None:
+    # One run has one core, and the driver needs no pool of threads either.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    app(prog_name="platform")

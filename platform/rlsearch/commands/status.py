@@ -1,0 +1,18 @@
+"""`platform status`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+
+def command(
+    folder: Annotated[Path, Argument(metavar="DIR", help="The study's folder.")],
+    top: Annotated[int, Option(min=1, help="How many configurations to show.")] = 10,
+) -> None:
+    """Show a study's progress and ranking, also while it runs."""
+    from rich.console import Console
+
+    from rlsearch.inspection import show_status
+
+    show_status(Console(highlight=False), folder, top)

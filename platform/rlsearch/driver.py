@@ -1,0 +1,125 @@
+"""The driver's loop: runs what the planner asks for, stores each result, and keeps the displays up to date."""
+
+import signal
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from rich.console import Console
+from rich.text import Text
+
+from rlsearch import usercode
+from rlsearch.board import Board
+from rlsearch.errors import SearchError
+from rlsearch.experiment import Experiment
+from rlsearch.pacing import Paced
+from rlsearch.planner import Planner
+from rlsearch.progress import Progress
+from rlsearch.record import Live, RunRecord
+from rlsearch.scheduling.dispatch import Dispatcher
+from rlsearch.scheduling.tuner import run_all
+from rlsearch.study.writer import StudyWriter
+
+
+class Driver:
+    def __init__(
+        self, experiment: Experiment, study: StudyWriter, planner: Planner, slots: int, console: Console, shift: Any
+    ) -> None:
+        """`shift` is the search's permission to use the arm, if it has robot runs."""
+        self._experiment, self._study, self._planner, self._slots = experiment, study, planner, slots
+        self._console, self._shift = console, shift
+        self._dispatcher = Dispatcher(experiment, planner, self._store, lambda: shift.may_start())
+        self._progress = Progress(console, study, planner, slots)
+        self._board = Board(study)
+        job = experiment.jobs["search"]
+        with usercode.inside(job.folder):
+            self._loggers = {str(name): job.load(str(name)) for name in experiment.search.loggers}
+        # Different configurations come first, so this many failures in a row point to the search, not to one of them.
+        self._patience = max(5, min(experiment.searcher.count, 20))
+        self._hopeful = bool(study.stages_with_results())
+        self._interrupted = False
+        self._stored_live: list[Live] = []
+        self._written_configs = len(study.configs())
+        self._displays = [Paced(self._show_live, 1.0), Paced(self._board.update, 2.0), Paced(self._write_yaml, 5.0)]
+
+    def run(self) -> None:
+        with self._progress, self._ctrl_c():
+            run_all(self._dispatcher, self._experiment.jobs, self._slots, self._tick)
+        if not self._planner.exhausted or self._planner.finished < self._planner.total:
+            raise SearchError(self._shift.why_stopped() if self._shift else "The search ended with runs left to make.")
+
+    def _store(self, records: list[RunRecord]) -> None:
+        self._study.add_runs(records)
+        for record in records:
+            self._progress.add(record)
+            self._log(record)
+            if self._experiment.jobs[record.key.stage].host.robot:
+                self._shift.add(record)
+            self._hopeful |= record.status in ("ok", "diverged")
+            self._patience -= record.status == "failed"
+            if not self._hopeful and self._patience <= 0:
+                raise SearchError(
+                    f"The first runs all failed, so the search stopped. The last, {record.key.config} with seed "
+                    f"{record.key.seed}:\n{record.error}"
+                )
+
+    def _log(self, record: RunRecord) -> None:
+        if not self._loggers:
+            return
+        job = self._experiment.jobs[record.key.stage]
+        run = {
+            **record.key._asdict(),
+            **{name: getattr(record, name) for name in ("host", "emulated", "status", "seconds", "scores", "error")},
+            "score": record.scores.get(job.objective),
+            "params": dict(self._study.configs()[record.key.config]),
+            "curves": record.curves,
+        }
+        for name, logger in list(self._loggers.items()):
+            try:
+                with usercode.inside(job.folder), usercode.user_errors(job.folder):
+                    logger(run)
+            except Exception as error:
+                del self._loggers[name]
+                self._console.print(Text(f"The logger {name} is off for the rest of this search. {error}"))
+
+    def _live(self) -> list[Live]:
+        return [pack.live for pack in self._dispatcher.packs.values() if pack.live and pack.live.key in pack.tasks]
+
+    def _tick(self) -> None:
+        if self._interrupted:
+            self._show_live()
+            raise KeyboardInterrupt
+        self._progress.update(self._live())
+        self._board.show_live(self._live())
+        for display in self._displays:
+            display()
+
+    def _show_live(self) -> None:
+        live = self._live()
+        if live or self._stored_live:
+            jobs = [self._experiment.jobs[run.key.stage] for run in live]
+            self._study.show_live(zip(live, [job.host_name if job.host.robot else None for job in jobs], strict=True))
+        self._stored_live = live
+
+    def _write_yaml(self) -> None:
+        if len(self._study.configs()) != self._written_configs:
+            self._written_configs = len(self._study.configs())
+            self._study.write_yaml()
+
+    @contextmanager
+    def _ctrl_c(self) -> Iterator[None]:
+        """The first Ctrl-C stops between two results, so none is lost. A second doesn't wait."""
+        if threading.current_thread() is not threading.main_thread():
+            yield
+            return
+
+        def note(number: int, frame: object) -> None:
+            self._interrupted = True
+            signal.signal(signal.SIGINT, signal.default_int_handler)
+
+        before: Callable[..., Any] | int | None = signal.signal(signal.SIGINT, note)
+        try:
+            yield
+        finally:
+            signal.signal(signal.SIGINT, before)

@@ -1,0 +1,195 @@
+"""Checks a search as a whole and fills in its defaults. Whatever is wrong with it shows here, before Ray starts."""
+
+import hashlib
+import inspect
+import os
+from contextlib import closing, suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import gymnasium
+
+from rlsearch import catalog, usercode
+from rlsearch.definition import MAX_RUNS, Confirm, Search
+from rlsearch.errors import InputError, suggest
+from rlsearch.job import Job, with_paths
+from rlsearch.notation import as_data
+from rlsearch.racing import budget_of
+from rlsearch.searchers import Searcher, searcher_for
+from rlsearch.seeds import run_seed
+from rlsearch.space import Space
+from rlsearch.validation import respell, validate, within
+
+MAX_FILE_BYTES = 2**30
+
+
+@dataclass
+class Experiment:
+    search: Search
+    """With every default filled in, and the user's code by name."""
+    space: Space
+    searcher: Searcher
+    jobs: dict[str, Job]
+    """By stage."""
+    code: dict[str, str]
+    """A digest of each piece of the user's code that runs depend on."""
+
+    @property
+    def budget(self) -> dict[str, int]:
+        """The most runs that each stage makes."""
+        search, configs = self.search, self.searcher.count
+        seeds = budget_of(search.race, configs, search.seeds) if search.race else configs * search.seeds
+        budget = {"search": seeds * search.repeats}
+        if search.confirm:
+            budget["confirm"] = min(search.confirm.top, configs) * (search.confirm.seeds or 0) * search.repeats
+        return budget
+
+    def resources(self, stage: str, params: dict[str, Any]) -> dict[str, float]:
+        """What one run asks of Ray."""
+        job = self.jobs[stage]
+        asked: dict[str, float] = {"CPU": 1}
+        with suppress(InputError):  # A proposal whose values don't go together fails as a run, not here.
+            asked = job.algorithm.resources(job.params(params))
+        asked = {**asked, **self.search.resources}
+        return {name: amount for name, amount in asked.items() if amount}
+
+    def settings(self, out: Path) -> dict[str, Any]:
+        """The search as a study in `out` stores it."""
+        settings = self.search.model_dump(mode="json", exclude={"drawn"})
+        folder = self.jobs["search"].folder
+        return {**settings, "folder": os.path.relpath(folder, out.resolve()) if folder else None}
+
+
+def prepare(search: Search, base: Path) -> Experiment:
+    """`base` is where the search's relative paths start."""
+    objects: dict[str, Any] = {}
+    search = search.with_references(lambda value, field: _name(value, field, objects))
+    search = search.changed(resources=respell(search.resources, ["CPU", "GPU", "memory"]))
+    folder = _folder(search, base)
+    with usercode.inside(folder):
+        job = Job(str(search.algorithm), str(search.host), {}, 0, "", search.time_limit, folder, objects=objects)
+        with within("algorithm"):
+            algorithm = job.algorithm
+        job.objective = _objective(search, algorithm.scores)
+        jobs = {"search": _on_host(job, job.host_name, search.host_params, search.steps, base)}
+        if search.confirm:
+            with within("confirm"):
+                jobs["confirm"], search = _confirmation(search, search.confirm, jobs["search"], base)
+        with within("params"):
+            space = Space(search.params, algorithm.params)
+        search = search.changed(
+            params=space.filled_in(),
+            configs=as_data(search.configs),
+            host_params=jobs["search"].host_params,
+            steps=jobs["search"].steps,
+            objective=job.objective,
+            optuna=(search.optuna or True) if search.searcher == "optuna" else None,
+        )
+        experiment = Experiment(search, space, searcher_for(search, space, job.load), jobs, _code(jobs, objects))
+        if (runs := sum(experiment.budget.values())) > MAX_RUNS:
+            raise InputError(f"that is {runs:,} runs, and a study holds at most {MAX_RUNS:,}")
+        examples = experiment.searcher.examples()
+        for stage, stage_job in jobs.items():
+            _check_fit(stage_job, run_seed(search.seed, stage, 0), examples)
+        for logger in search.loggers:
+            with within("loggers"):
+                if not catalog.is_own(str(logger)) or not callable(job.load(str(logger))):
+                    raise InputError(f"should name a function as module:name, got '{logger}'")
+    return experiment
+
+
+def _name(value: Any, field: str, objects: dict[str, Any]) -> str:
+    if isinstance(value, str):
+        name = catalog.spelling(value, catalog.ALGORITHMS if field == "algorithm" else catalog.HOSTS)
+        if name.startswith("gym:") and name[4:] in gymnasium.registry:
+            objects[name] = gymnasium.registry[name[4:]]
+        return name
+    name = usercode.reference_to(value) or f"__main__:{field}"
+    objects[name] = value
+    return name
+
+
+def _folder(search: Search, base: Path) -> Path | None:
+    """Where the user's modules and relative paths start; None for a search that can have none."""
+    names: list[str] = []
+    search.with_references(lambda name, field: names.append(name) or name)  # type: ignore[func-returns-value]
+    gym = any(name.startswith("gym:") and (":" in name[4:] or search.host_params) for name in names)
+    if not gym and not any(map(catalog.is_own, names)):
+        return None
+    folder = (base / (search.folder or "")).resolve()
+    return folder if folder.is_dir() else Path.cwd()  # A study that was moved has lost its way back.
+
+
+def _objective(search: Search, scores: tuple[str, ...] | None) -> str:
+    if search.objective is None:
+        return scores[0] if scores else "score"
+    if scores is None:
+        return search.objective
+    if search.objective.lower() not in scores:
+        raise InputError(
+            f"objective: {search.algorithm} gives no '{search.objective}'. {suggest(search.objective, scores)}"
+        )
+    return search.objective.lower()
+
+
+def _on_host(job: Job, host_name: str, given: dict[str, Any], steps: int | None, base: Path) -> Job:
+    job = replace(job, host_name=host_name, files={})
+    with within("host"):
+        host = job.host
+
+    def keep(path: str) -> str:
+        """The name of the study's copy. It holds a digest, so a file that was edited is another setting."""
+        try:
+            if os.path.getsize(path) > MAX_FILE_BYTES:
+                raise InputError(f"{path}: a study copies files of at most {MAX_FILE_BYTES // 2**20} MB")
+            data = Path(path).read_bytes()
+        except OSError as error:
+            raise InputError(f"{path}: {error.strerror}") from None
+        name = f"files/{hashlib.sha256(data).hexdigest()[:12]}/{Path(path).name}"
+        job.files[name] = data
+        return name
+
+    with within("host_params"):
+        given = respell(as_data(given), host.params.model_fields)
+        located = with_paths(host, given, lambda path: str(base / Path(path).expanduser()))
+        job.host_params = with_paths(host, validate(host.params, located).model_dump(mode="json"), keep)
+    if not (steps := steps or host.steps):
+        raise InputError(f"steps: is required, since {host_name} has no default")
+    job.steps = steps
+    return job
+
+
+def _confirmation(search: Search, confirm: Confirm, job: Job, base: Path) -> tuple[Job, Search]:
+    host = str(confirm.host or search.host)
+    given = {**(search.host_params if host == search.host else {}), **(confirm.host_params or {})}
+    job = _on_host(job, host, given, confirm.steps or job.steps, base)
+    filled = {"seeds": confirm.seeds or search.seeds, "steps": job.steps, "host": host, "host_params": job.host_params}
+    return job, search.changed(confirm={"top": confirm.top, **filled})
+
+
+def _check_fit(job: Job, seed: int, configs: dict[str, dict[str, Any]]) -> None:
+    """Build the environment once, and have the algorithm look at it with each configuration."""
+    with within(f"host {job.host_name}"), usercode.user_errors(job.folder, plain=ValueError):
+        env = job.make_env(seed)
+    with closing(env):
+        for name, params in configs.items():
+            try:
+                job.algorithm.check(job.params(params), env)
+            except ValueError as error:
+                which = f" as {name}" if len(configs) > 1 and name != next(iter(configs)) else ""
+                raise InputError(
+                    f"algorithm: {job.algorithm_name} can't run{which} on {job.host_name}: {error}"
+                ) from None
+
+
+def _code(jobs: dict[str, Job], objects: dict[str, Any]) -> dict[str, str]:
+    job = jobs["search"]
+    names = [job.algorithm_name, *(each.host_name for each in jobs.values())]
+    own = [name.removeprefix("gym:") for name in names if catalog.is_own(name.removeprefix("gym:"))]
+    digests = usercode.fingerprints(own, job.folder) if job.folder else {}
+    for name in own:
+        if name.startswith("__main__:"):
+            with suppress(OSError, TypeError):  # A function typed at the prompt has no source.
+                digests[name] = hashlib.sha256(inspect.getsource(objects[name]).encode()).hexdigest()[:16]
+    return digests

@@ -1,0 +1,22 @@
+"""Host `gym:ID`: any Gymnasium environment. `host_params` are the arguments of `gymnasium.make`."""
+
+from typing import Any
+
+import gymnasium
+
+import rlsearch_hosts  # noqa: F401  Registers our own environments.
+from rlsearch.contracts import AnyParameters, Host
+from rlsearch.errors import suggest
+from rlsearch.seeds import Seeds
+
+
+def gym_host(env_id: str) -> Host:
+    def make(params: Any, seeds: Seeds) -> gymnasium.Env:
+        try:
+            return gymnasium.make(env_id, **{"disable_env_checker": True, **params.model_dump()})
+        except gymnasium.error.NameNotFound:
+            raise ValueError(f"no Gymnasium environment '{env_id}'. {suggest(env_id, gymnasium.registry)}") from None
+        except (gymnasium.error.Error, TypeError, ImportError) as error:
+            raise ValueError(str(error)) from None
+
+    return Host(params=AnyParameters, make=make)

@@ -1,0 +1,22 @@
+"""The user's own host: a function or class that takes `host_params` and gives a Gymnasium environment."""
+
+from typing import Any
+
+import gymnasium
+
+from rlsearch.contracts import AnyParameters, Host
+from rlsearch.errors import InputError
+from rlsearch.seeds import Seeds
+
+
+def own_host(factory: Any) -> Host:
+    if not callable(factory):
+        raise InputError(f"should name a function that gives an environment, got {factory!r:.80}")
+
+    def make(params: Any, seeds: Seeds) -> gymnasium.Env:
+        env = factory(**params.model_dump())
+        if not isinstance(env, gymnasium.Env):
+            raise InputError(f"the factory should return a gymnasium.Env, got {env!r:.80}")
+        return env
+
+    return Host(params=AnyParameters, make=make)

@@ -1,0 +1,29 @@
+"""Nested settings, and the dotted names under which they are searched and stored."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from rlsearch.errors import InputError
+
+
+def flatten(nested: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    flat = {}
+    for key, value in nested.items():
+        if isinstance(value, Mapping) and value:
+            flat.update(flatten(value, f"{prefix}{key}."))
+        else:
+            flat[f"{prefix}{key}"] = value
+    return flat
+
+
+def nest(flat: Mapping[str, Any]) -> dict[str, Any]:
+    nested: dict[str, Any] = {}
+    for name, value in flatten(flat).items():
+        *parents, leaf = name.split(".")
+        place = nested
+        for parent in parents:
+            place = place.setdefault(parent, {})
+            if not isinstance(place, dict):
+                raise InputError(f"{name}: '{parent}' already has a value of its own")
+        place[leaf] = dict(value) if isinstance(value, Mapping) else value
+    return nested

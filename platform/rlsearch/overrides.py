@@ -1,0 +1,52 @@
+"""Applies `--set KEY=VALUE` to a search."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from rlsearch import catalog
+from rlsearch.definition import Search
+from rlsearch.errors import InputError
+from rlsearch.validation import within
+
+
+def overridden(search: Search, settings: Mapping[str, Any]) -> Search:
+    """A key is a field (`seeds`), a path into one (`confirm.top`, `host_params.delay`), or a parameter's name."""
+    for key, value in settings.items():
+        with within(f"setting {key}"):
+            search = _set(search, key, value)
+    return search
+
+
+def _set(search: Search, key: str, value: Any) -> Search:
+    field, _, rest = key.partition(".")
+    if field.lower() in Search.model_fields:
+        field = field.lower()
+    else:
+        field, rest = "host_params" if _is_of_host(search, key) else "params", key
+    if not rest:
+        # Another host has other parameters.
+        reset = {"host_params": {}} if field == "host" and value != search.host else {}
+        return search.changed(**{field: value}, **reset)
+    if field not in ("params", "host_params", "resources", "confirm", "race", "optuna"):
+        raise InputError(f"'{field}' has no settings of its own")
+    changes: dict[str, Any] = {field: _with(dict(getattr(search, field) or {}), rest, value)}
+    if field == "params":
+        changes["configs"] = [{k: v for k, v in config.items() if k != rest} for config in search.configs]
+    return search.changed(**changes)
+
+
+def _with(data: dict[str, Any], path: str, value: Any) -> dict[str, Any]:
+    head, _, rest = path.partition(".")
+    if rest and not any(key.startswith(f"{head}.") for key in data):
+        inner = data.get(head)
+        return {**data, head: _with(inner if isinstance(inner, dict) else {}, rest, value)}
+    return {**data, path: value}
+
+
+def _is_of_host(search: Search, key: str) -> bool:
+    if key in search.params or not isinstance(search.host, str):
+        return False
+    if key in search.host_params:
+        return True
+    host = catalog.spelling(search.host, catalog.HOSTS)
+    return host in catalog.HOSTS and key in catalog.host(host, str).params.model_fields

@@ -1,0 +1,172 @@
+"""Asks what the study still lacks. Starting, resuming, extending and confirming are all this one step.
+
+The plan is one generator. It yields a Task for each run that is missing, and None while it waits for results. It only
+ever waits for a fixed set of runs, so what it decides doesn't depend on the order in which they end.
+"""
+
+from collections import deque
+from collections.abc import Iterable, Iterator
+from statistics import fmean
+
+import numpy as np
+import pandas as pd
+
+from rlsearch.experiment import Experiment
+from rlsearch.racing import Racing
+from rlsearch.record import RunKey, RunRecord, Task
+from rlsearch.searchers.base import Configs
+from rlsearch.seeds import run_seed
+from rlsearch.study.writer import StudyWriter
+from rlsearch_analysis.ranking import rank
+from rlsearch_analysis.results import RUN_KEY, Results
+
+Plan = Iterator[Task | None]
+
+
+class Planner:
+    def __init__(self, experiment: Experiment, study: StudyWriter, retry_failed: bool = False) -> None:
+        self._experiment, self._search, self._study = experiment, experiment.search, study
+        self._scores = study.outcomes(experiment.jobs["search"].objective, retry_failed)
+        """The objective of each finished run; None if it failed or diverged."""
+        self._asked: set[RunKey] = set()
+        self._worst: float | None = None
+        self._budget = experiment.budget
+        self._plan = self._steps()
+        self._next: Task | None = None
+        self._ended = False
+        self.configs: Configs = {}
+        self.finished = 0
+        """How many of the plan's runs have a result."""
+        self.on_robot = False
+        """Whether the runs now being handed out are the arm's."""
+        study.add_configs(experiment.searcher.known())
+        study.remember(planned=self.total)
+
+    @property
+    def total(self) -> int:
+        return sum(self._budget.values())
+
+    def peek(self) -> Task | None:
+        """The next run to make; None while the plan waits for results, and after its end."""
+        if self._next is None and not self._ended:
+            try:
+                self._next = next(self._plan)
+            except StopIteration:
+                self._ended = True
+        return self._next
+
+    def take(self) -> Task | None:
+        task, self._next = self.peek(), None
+        if task:
+            self.on_robot = self._experiment.jobs[task.key.stage].host.robot
+        return task
+
+    @property
+    def exhausted(self) -> bool:
+        """Whether every run has been handed out."""
+        return self.peek() is None and self._ended
+
+    def record(self, record: RunRecord) -> None:
+        if record.status != "interrupted":
+            self._scores[record.key] = record.scores.get(self._experiment.jobs["search"].objective)
+            self.finished += 1
+
+    def _steps(self) -> Plan:
+        search = self._search
+        race = Racing(search.race, self._experiment.searcher.count, search.seeds) if search.race else None
+        yield from self._first_seeds(race.depth if race else search.seeds)
+        names = list(self.configs)
+        if race:
+            yield from self._race(race, names)
+        self._budget["search"] = len(self._asked)
+        finalists: list[str] = []
+        if search.confirm and search.confirm.seeds:
+            yield from self._wait(self._asked)
+            good = {key.config for key in self._asked if self._scores[key] is not None}
+            order = [names[index] for index in race.order()] if race else self._ranked()
+            finalists = [name for name in order if name in good][: search.confirm.top]
+            self._budget["confirm"] = len(finalists) * search.confirm.seeds * search.repeats
+        self._study.remember(finalists=finalists, planned=self.total, **({} if race else {"dropped": {}}))
+        if search.confirm and search.confirm.seeds:
+            yield from self._ask(self._keys(finalists, "confirm", search.confirm.seeds))
+
+    def _first_seeds(self, seeds: int) -> Plan:
+        """Get every configuration, and run its first `seeds`."""
+        searcher = self._experiment.searcher
+        self.configs.update(searcher.known())
+        if searcher.lag is None:
+            # One seed of each comes first: a search that can't work shows it at once, and time left is soon known.
+            yield from self._ask(self._keys(self.configs, "search", 1))
+        yield from self._ask(self._keys(self.configs, "search", seeds))
+        if searcher.lag is None:
+            return
+        untold: deque[str] = deque()
+        for name, params in searcher.proposals():
+            self.configs[name] = self._study.configs().get(name, params)
+            self._study.add_configs({name: self.configs[name]})
+            yield from self._ask(self._keys([name], "search", seeds))
+            untold.append(name)
+            if len(untold) > searcher.lag and len(self.configs) < searcher.count:
+                yield from self._tell(untold.popleft(), seeds)
+
+    def _tell(self, name: str, seeds: int) -> Plan:
+        """What a searcher was told is stored, so that it is told the same on resuming, even with more seeds."""
+        keys = list(self._keys([name], "search", seeds))
+        yield from self._wait(keys)
+        scores = [self._scores[key] for key in keys]
+        seen = [score for score in (*scores, self._worst) if score is not None]
+        self._worst = (min if self._search.mode == "max" else max)(seen, default=None)
+        result = None if self._worst is None else fmean(self._worst if s is None else s for s in scores)
+        told = self._study.recall(f"told {name}", [result])
+        self._study.remember(**{f"told {name}": told})
+        self._experiment.searcher.tell(name, told[0])
+
+    def _race(self, race: Racing, names: list[str]) -> Plan:
+        sign = 1 if self._search.mode == "max" else -1
+        scores = np.full((len(names), self._search.seeds, self._search.repeats), np.nan)
+        position = {name: index for index, name in enumerate(names)}
+        first_seed = run_seed(self._search.seed, "search", 0)
+        keys = list(self._asked)
+        while True:
+            yield from self._wait(keys)
+            for key in keys:
+                score = self._scores[key]
+                scores[position[key.config], key.seed - first_seed, key.repeat] = (
+                    -np.inf if score is None else sign * score
+                )
+            good = scores[np.isfinite(scores)]
+            filled = np.where(scores == -np.inf, good.min() if len(good) else 0.0, scores)
+            going_on = race.advance(filled.mean(axis=2))
+            self._study.remember(dropped={names[index]: reason for index, reason in race.dropped.items()})
+            if not going_on:
+                return
+            keys = [k for k in self._keys([names[i] for i in race.alive], "search", race.depth) if k not in self._asked]
+            yield from self._ask(keys)
+
+    def _ranked(self) -> list[str]:
+        runs = pd.DataFrame(sorted(self._asked), columns=RUN_KEY)
+        runs["score"] = np.array([self._scores[key] for key in sorted(self._asked)], float)
+        runs["status"] = np.where(runs["score"].isna(), "failed", "ok")
+        return list(rank(Results(runs, mode=self._search.mode))["config"])
+
+    def _keys(self, names: Iterable[str], stage: str, seeds: int) -> Iterator[RunKey]:
+        root, repeats, names = self._search.seed, range(self._search.repeats), list(names)
+        numbers = [run_seed(root, stage, index) for index in range(seeds)]
+        if self._experiment.jobs[stage].host.robot:
+            # Seed by seed across configurations, so that drift in the arm favours none.
+            return (RunKey(name, stage, seed, repeat) for seed in numbers for repeat in repeats for name in names)
+        return (RunKey(name, stage, seed, repeat) for name in names for seed in numbers for repeat in repeats)
+
+    def _ask(self, keys: Iterable[RunKey]) -> Plan:
+        for key in keys:
+            if key not in self._asked:
+                self._asked.add(key)
+                if key in self._scores:
+                    self.finished += 1
+                else:
+                    yield Task(key, self.configs[key.config])
+
+    def _wait(self, keys: Iterable[RunKey]) -> Plan:
+        for key in keys:
+            while key not in self._scores:
+                yield None

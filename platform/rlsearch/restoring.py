@@ -1,0 +1,34 @@
+"""Rebuilds, from a study alone, the job under which a stored run was made."""
+
+from pathlib import Path
+
+from rlsearch.errors import InputError
+from rlsearch.job import Job
+from rlsearch.record import RunKey, Task
+from rlsearch.study import Study
+
+
+def restore(study: Study, key: RunKey) -> tuple[Job, Task]:
+    launch, params = study.origin(key)
+    settings = launch.settings
+    if "algorithm" not in settings:
+        raise InputError(f"{study.folder}: these results were imported, so the study doesn't know how to run them")
+    stage = settings["confirm"] if key.stage == "confirm" else settings
+    if "__main__:" in settings["algorithm"] + stage["host"]:
+        raise InputError(f"{study.folder}: its code was defined in a script or notebook. Put it in a module of its own")
+    folder = None
+    if settings["folder"]:
+        folder = (study.folder / settings["folder"]).resolve()
+        folder = folder if folder.is_dir() else Path.cwd()  # A study that was moved has lost its way back.
+    files = {file.relative_to(study.folder).as_posix(): file.read_bytes() for file in study.folder.glob("files/*/*")}
+    job = Job(
+        algorithm_name=settings["algorithm"],
+        host_name=stage["host"],
+        host_params=stage["host_params"],
+        steps=stage["steps"],
+        objective=settings["objective"],
+        time_limit=settings["time_limit"],
+        folder=folder,
+        files=files,
+    )
+    return job, Task(key, params)

@@ -1,0 +1,1 @@
+"""From the planner's runs to Ray Tune's trials, and back."""

@@ -1,0 +1,132 @@
+"""Packs runs into trials, and decides what becomes of those that a trial didn't finish. Knows nothing of Ray."""
+
+import math
+import time
+from collections import Counter, deque
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from rlsearch.experiment import Experiment
+from rlsearch.planner import Planner
+from rlsearch.record import Live, RunKey, RunRecord, Task
+from rlsearch.worker import over_time
+
+PACK_SECONDS = 2.0
+"""How long a trial of short runs should last. Tune spends some 30 ms between two."""
+MAX_PACK = 1_000
+MAX_DEATHS = 2
+
+ROBOT_RESOURCES = {"memory": 2.0**20}
+"""A trial that waits for the arm holds no CPU. Tune refuses one that asks for nothing at all."""
+
+
+@dataclass
+class Pack:
+    """The runs of one trial, all of one stage."""
+
+    tasks: dict[RunKey, Task]
+    """Those that haven't come back yet."""
+    resources: dict[str, float]
+    robot: bool = False
+    alone: bool = False
+    live: Live | None = None
+    heard: float | None = field(default=None, compare=False)
+    """When its trial first answered."""
+
+
+class Dispatcher:
+    def __init__(
+        self,
+        experiment: Experiment,
+        planner: Planner,
+        store: Callable[[list[RunRecord]], None],
+        may_use_robot: Callable[[], bool] = lambda: True,
+    ) -> None:
+        self._experiment, self._planner, self._store, self._may_use_robot = experiment, planner, store, may_use_robot
+        self._ready: deque[Task] = deque()
+        self._suspects: deque[Task] = deque()
+        self._deaths: Counter[RunKey] = Counter()
+        self._seconds: dict[str, float] = {}
+        """By stage, a moving mean of the runs' durations."""
+        self._resources: dict[tuple[str, str], dict[str, float]] = {}
+        self.packs: dict[str, Pack] = {}
+        """Those that are out, by trial."""
+
+    @property
+    def more_may_come(self) -> bool:
+        """Whether the plan may give further runs once results arrive."""
+        return not self._planner.exhausted
+
+    def next_pack(self, trial: str, slots: int) -> Pack | None:
+        """The runs for a new trial, if any are ready. `slots` is how many trials can run at once."""
+        if self._suspects:
+            return self._hand_out(trial, [self._suspects.popleft()])
+        first = self._ready[0] if self._ready else self._planner.peek()
+        if first is None:
+            return None
+        stage = first.key.stage
+        if self._experiment.jobs[stage].host.robot:
+            # One at a time keeps their order, and lets other searches take turns.
+            if any(pack.robot for pack in self.packs.values()) or not self._may_use_robot():
+                return None
+        size = 1
+        if stage in self._seconds and not self._experiment.jobs[stage].host.robot:
+            size = max(1, min(MAX_PACK, int(PACK_SECONDS / max(self._seconds[stage], 1e-6))))
+        while len(self._ready) < size * slots and (task := self._planner.take()):
+            self._ready.append(task)
+        # Near the end, or in a race's round, share out what there is.
+        size = min(size, math.ceil(len(self._ready) / slots))
+        tasks = [self._ready.popleft()]
+        while len(tasks) < size and self._kind(self._ready[0]) == self._kind(tasks[0]):
+            tasks.append(self._ready.popleft())
+        return self._hand_out(trial, tasks)
+
+    def receive(self, trial: str, records: list[RunRecord], live: Live | None) -> None:
+        pack = self.packs[trial]
+        pack.live, pack.heard = live, pack.heard or time.monotonic()
+        # A trial that Ray ran again may send a result twice.
+        tasks = [(record, pack.tasks.pop(record.key)) for record in records if record.key in pack.tasks]
+        self._store([record for record, _ in tasks])
+        for record, task in tasks:
+            self._planner.record(record)
+            if record.status == "interrupted":
+                self._ready.appendleft(task)
+            else:
+                mean = self._seconds.get(record.key.stage, record.seconds)
+                self._seconds[record.key.stage] = mean + 0.1 * (record.seconds - mean)
+
+    def close(self, trial: str) -> None:
+        """The trial ended, or lost its node. What it didn't make goes back, through no fault of its own."""
+        self._ready.extendleft(reversed(self.packs.pop(trial).tasks.values()))
+
+    def died(self, trial: str, cause: str) -> None:
+        """The trial's process died. Its runs go again, each alone, so that the one to blame shows itself."""
+        pack = self.packs[trial]
+        if pack.alone and pack.tasks:
+            (key,) = pack.tasks
+            job = self._experiment.jobs[key.stage]
+            seconds = time.monotonic() - pack.heard if pack.heard else 0.0
+            self._deaths[key] += 1
+            hung = not pack.robot and job.time_limit is not None and seconds > job.time_limit
+            if hung or self._deaths[key] >= MAX_DEATHS:
+                error = over_time(job) if hung else f"The run killed its worker twice. {cause}"
+                record = RunRecord(key, job.host_name, "failed", seconds, error=error)
+                if pack.live:
+                    record.episodes, record.curves = pack.live.episodes, pack.live.curves
+                self.receive(trial, [record], None)
+        self._suspects.extend(self.packs.pop(trial).tasks.values())
+
+    def _hand_out(self, trial: str, tasks: list[Task]) -> Pack:
+        stage, resources = self._kind(tasks[0])
+        robot = self._experiment.jobs[stage].host.robot
+        self.packs[trial] = Pack({task.key: task for task in tasks}, resources, robot, alone=len(tasks) == 1)
+        return self.packs[trial]
+
+    def _kind(self, task: Task) -> tuple[str, dict[str, float]]:
+        config, stage = task.key[:2]
+        if (config, stage) not in self._resources:
+            robot = self._experiment.jobs[stage].host.robot
+            self._resources[config, stage] = (
+                ROBOT_RESOURCES if robot else self._experiment.resources(stage, task.params)
+            )
+        return stage, self._resources[config, stage]

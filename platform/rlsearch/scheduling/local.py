@@ -1,0 +1,105 @@
+"""A Ray for this machine alone: it connects to nothing outside, listens on loopback, and asks for a token."""
+
+import logging
+import os
+import secrets
+import site
+import subprocess
+import sys
+import tempfile
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import psutil
+import ray
+from ray._private import ray_constants
+from ray._private.resource_and_label_spec import ResourceAndLabelSpec
+
+from rlsearch.scheduling.environment import environment
+
+_USERS_HOME = "RLSEARCH_USERS_HOME"
+_TOKEN = secrets.token_hex(32)  # Ray reads its token once in a process, so every start here has the same.
+
+
+def this_machine() -> dict[str, float]:
+    """The resources that a local Ray would find, without starting one."""
+    found = ResourceAndLabelSpec().resolve(is_head=True, node_ip_address="127.0.0.1")
+    return {**found.to_resource_dict(), "ur5": 1}
+
+
+@contextmanager
+def local_ray(cpus: float | None = None) -> Iterator[None]:
+    """Start Ray and stop it afterwards, unless this process already has one. Several searches can share it."""
+    if ray.is_initialized():
+        with _quiet():
+            yield
+        return
+    home = Path(tempfile.mkdtemp(prefix="rlsearch-ray-"))
+    # Unless its own processes find this file in their home, Ray asks the cloud providers' metadata addresses where
+    # it is running, even with usage statistics off. So they get a home of their own.
+    (home / "ray_bootstrap_config.yaml").write_text("provider: {type: local}\n")
+    settings = {
+        "RAY_USAGE_STATS_ENABLED": "0",
+        "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # On any system, this keeps Ray to loopback.
+        "RAY_AUTH_MODE": "token",
+        "RAY_AUTH_TOKEN": _TOKEN,
+        "RAY_CHDIR_TO_TRIAL_DIR": "0",
+        "RAY_ACCEL_ENV_VAR_OVERRIDE_ON_ZERO": "0",
+    }
+    borrowed_home = {"HOME": str(home), _USERS_HOME: str(Path.home()), "PYTHONUSERBASE": site.getuserbase()}
+    # Ray reads that variable when it is imported, which the user's own program may have done already.
+    cluster_mode, ray_constants.ENABLE_RAY_CLUSTER = ray_constants.ENABLE_RAY_CLUSTER, False
+    reaper = subprocess.Popen(
+        [sys.executable, "-P", str(Path(__file__).with_name("reaper.py")), str(home)],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        text=True,
+        start_new_session=True,
+    )
+    before = set(psutil.Process().children())
+    with environment(**settings), _quiet():
+        try:
+            with environment(**borrowed_home):
+                ray.init(
+                    address="local",
+                    num_cpus=None if cpus is None else max(1, round(cpus)),
+                    resources={"ur5": 1},
+                    object_store_memory=256 * 2**20,
+                    include_dashboard=False,
+                    log_to_driver=False,
+                    configure_logging=False,
+                    _node_ip_address="127.0.0.1",
+                )
+            print(*(child.pid for child in set(psutil.Process().children()) - before), file=reaper.stdin, flush=True)
+            yield
+        finally:
+            ray.shutdown()
+            ray_constants.ENABLE_RAY_CLUSTER = cluster_mode
+            reaper.communicate()
+
+
+def restore_home() -> None:
+    """Call this first in a worker, so that the user's code sees the user's home."""
+    if home := os.environ.get(_USERS_HOME):
+        os.environ["HOME"] = home
+
+
+@contextmanager
+def _quiet() -> Iterator[None]:
+    """Whatever matters of what Ray logs is in the study, or is raised."""
+    from ray import tune  # noqa: F401  It sets its own level when imported.
+
+    loggers = [logging.getLogger(name) for name in ("ray", "ray.tune", "ray.train", "ray.air")]
+    levels = [logger.level for logger in loggers]
+    for logger in loggers:
+        logger.setLevel(logging.CRITICAL)
+    try:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", module=r"ray\b")
+            yield
+    finally:
+        for logger, level in zip(loggers, levels, strict=True):
+            logger.setLevel(level)

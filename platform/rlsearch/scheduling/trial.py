@@ -1,0 +1,112 @@
+"""The Tune trial: makes a pack of runs in a thread, and hands over results by the clock."""
+
+import faulthandler
+import os
+import pickle
+import queue
+import threading
+import time
+from contextlib import ExitStack, suppress
+from typing import Any, NamedTuple
+
+from ray import tune
+
+from rlsearch import usercode
+from rlsearch.compiling import compile_kernels
+from rlsearch.errors import Interrupted
+from rlsearch.job import Job
+from rlsearch.record import Live, RunRecord, Task
+from rlsearch.scheduling.dispatch import PACK_SECONDS
+from rlsearch.scheduling.local import restore_home
+from rlsearch.worker import execute
+
+REPORT_SECONDS = 0.5
+IDLE_SECONDS = 0.05
+GRACE_SECONDS = 2.0
+"""How long past its time limit a run that doesn't come back to us keeps its process."""
+
+
+class Delivery(NamedTuple):
+    records: list[RunRecord]
+    live: Live | None
+
+
+class Trial(tune.Trainable):
+    def setup(self, config: dict[str, Any], jobs: dict[str, Job] | None = None) -> None:
+        restore_home()
+        self._jobs = jobs or {}
+        self._compiled: set[str] = set()
+        self._cancelled = threading.Event()
+        self._context = ExitStack()
+        self._context.enter_context(usercode.inside(self._jobs["search"].folder))
+        self.reset_config(config)
+
+    def reset_config(self, new_config: dict[str, Any]) -> bool:
+        self._tasks: list[Task] = pickle.loads(new_config["pack"]["tasks"])
+        self._records: queue.SimpleQueue[RunRecord | BaseException | None] = queue.SimpleQueue()
+        self._live: Live | None = None
+        self._thread: threading.Thread | None = None
+        return True
+
+    def step(self) -> dict[str, Any]:
+        if not self._tasks:
+            time.sleep(IDLE_SECONDS)
+            return {"done": True, "delivery": Delivery([], None)}
+        if self._thread is None:
+            self._thread = threading.Thread(target=self._work, daemon=True)
+            self._thread.start()
+        records: list[RunRecord] = []
+        done, deadline = False, time.monotonic() + REPORT_SECONDS
+        with suppress(queue.Empty):
+            while not done:
+                item = self._records.get(timeout=max(0.0, deadline - time.monotonic()))
+                if isinstance(item, BaseException):
+                    raise item
+                if item is None:
+                    done = True
+                else:
+                    records.append(item)
+        return {"done": done, "delivery": Delivery(records, self._live)}
+
+    def cleanup(self) -> None:
+        self._cancelled.set()
+        if self._thread and any(self._jobs[task.key.stage].host.robot for task in self._tasks):
+            self._thread.join(timeout=3)  # Time for it to tell the arm's queue.
+
+    def _work(self) -> None:
+        try:
+            started = time.monotonic()
+            for task in self._tasks:
+                self._records.put(self._run(task))
+                self._live = None
+                # Runs that are far slower than those before them go back to be shared out.
+                if self._cancelled.is_set() or time.monotonic() - started > 2 * PACK_SECONDS:
+                    break
+            self._records.put(None)
+        except BaseException as error:
+            self._records.put(error)
+
+    def _run(self, task: Task) -> RunRecord:
+        job = self._jobs[task.key.stage]
+        if job.host.robot:
+            from rlsearch.robot import run_on_arm
+
+            return run_on_arm(job, task, self._on_live)
+        if task.key.stage not in self._compiled:
+            self._compiled.add(task.key.stage)
+            with suppress(Exception):  # The run meets the same error, and is stored with it.
+                compile_kernels(job)
+        if job.time_limit is None:
+            return execute(job, task, self._on_live)
+        # The watchdog is a thread in C, so it also ends a run that hangs while it holds the interpreter's lock.
+        with open(os.devnull, "w") as nowhere:
+            faulthandler.dump_traceback_later(job.time_limit + GRACE_SECONDS, exit=True, file=nowhere)
+            try:
+                return execute(job, task, self._on_live)
+            finally:
+                faulthandler.cancel_dump_traceback_later()
+
+    def _on_live(self, live: Live) -> None:
+        self._live = live
+        if self._cancelled.is_set():
+            raise Interrupted("The search stopped during this run.")

@@ -1,0 +1,186 @@
+"""Has Ray Tune run the dispatcher's packs."""
+
+import pickle
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import ray
+from ray import tune
+from ray.exceptions import ActorUnavailableError, NodeDiedError, RayTaskError
+from ray.tune.execution.placement_groups import resource_dict_to_pg_factory
+from ray.tune.search import Searcher
+
+from rlsearch.errors import InputError, SearchError
+from rlsearch.job import Job
+from rlsearch.scheduling.dispatch import PACK_SECONDS, Dispatcher
+from rlsearch.scheduling.environment import environment
+from rlsearch.scheduling.trial import Trial
+
+TRIALS_PER_TUNER = 1_000
+"""Tune slows as its list of trials grows, so a long search goes through several Tuners."""
+_SETTINGS = {
+    "RAY_AIR_NEW_OUTPUT": "0",  # The new output prints trials' errors at any verbosity.
+    "TUNE_DISABLE_AUTO_CALLBACK_LOGGERS": "1",  # 20 ms a trial, and the study is the record.
+    "TUNE_DISABLE_SIGINT_HANDLER": "1",  # Or Ctrl-C would look like the end of the search.
+    "TUNE_DISABLE_STRICT_METRIC_CHECKING": "1",
+    "TUNE_GLOBAL_CHECKPOINT_S": "1000000",  # Resuming needs only the study.
+    "TUNE_WARN_INSUFFICENT_RESOURCE_THRESHOLD_S": "1000000",
+}
+
+
+def slots_for(resources: dict[str, float], nodes: list[dict[str, float]]) -> int:
+    """How many runs that each ask for `resources` fit on `nodes` at once. Refuses them if none does."""
+    slots = sum(
+        min((int(node.get(name, 0) / amount) for name, amount in resources.items()), default=1) for node in nodes
+    )
+    if not slots:
+        most = {name: max(node.get(name, 0) for node in nodes) for name in resources}
+        lacking = [name for name in resources if most[name] < resources[name]] or list(resources)
+        listed = "; ".join(
+            f"{resources[name]:g} {name}, and the most on one node is {most[name]:g}" for name in lacking
+        )
+        raise InputError(f"resources: a run asks for {listed}")
+    return slots
+
+
+def nodes() -> list[dict[str, float]]:
+    return [node["Resources"] for node in ray.nodes() if node["Alive"]]
+
+
+def run_all(dispatcher: Dispatcher, jobs: dict[str, Job], slots: int, tick: Callable[[], None]) -> None:
+    """Return when there is nothing left to run. `tick` is called ten times a second, and raises to stop."""
+    trainable = tune.with_resources(
+        tune.with_parameters(Trial, jobs=jobs),
+        lambda config: resource_dict_to_pg_factory(pickle.loads(config["pack"]["resources"])),
+    )
+    # Without as many pending trials as slots, Tune lets workers go between trials.
+    with environment(**_SETTINGS, TUNE_MAX_PENDING_TRIALS_PG=str(slots)):
+        while True:
+            session = _Session(dispatcher, slots, tick)
+            with tempfile.TemporaryDirectory(prefix="rlsearch-tune-") as storage:
+                tune_config = tune.TuneConfig(
+                    search_alg=_Feeder(session), num_samples=-1, reuse_actors=True, trial_dirname_creator=str
+                )
+                run_config = tune.RunConfig(
+                    name=Path(storage).name,
+                    storage_path=storage,
+                    verbose=0,
+                    callbacks=[_Collector(session)],
+                    stop=_Stop(session),
+                    checkpoint_config=tune.CheckpointConfig(checkpoint_at_end=False),
+                )
+                tune.Tuner(trainable, tune_config=tune_config, run_config=run_config).fit()
+            if session.error:
+                raise session.error
+            if session.trials < TRIALS_PER_TUNER:
+                return
+
+
+class _Session:
+    """What the three hooks of one Tuner share."""
+
+    def __init__(self, dispatcher: Dispatcher, slots: int, tick: Callable[[], None]) -> None:
+        self.dispatcher, self.slots, self.tick = dispatcher, slots, tick
+        self.trials = 0
+        self.idle: set[str] = set()
+        self.error: BaseException | None = None
+        self._last: tuple[float, dict[str, float]] = (0.0, {})
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return (dict, ())  # Tune pickles its hooks in case it is restored, which it never is.
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "_Session":
+        return self
+
+    def guarded(self, action: Callable[..., Any], *arguments: Any) -> Any:
+        """Keep an error until Tune has let its workers go; Tune itself would blame it on a trial."""
+        try:
+            return None if self.error else action(*arguments)
+        except BaseException as error:
+            self.error = error
+            return None
+
+    def suggest(self, trial: str) -> Any:
+        dispatcher = self.dispatcher
+        if self.trials >= TRIALS_PER_TUNER:
+            return Searcher.FINISHED
+        if pack := dispatcher.next_pack(trial, self.slots):
+            self._last = (0.0 if pack.robot else time.monotonic(), pack.resources)
+            return self._config(list(pack.tasks.values()), pack.resources)
+        if not dispatcher.packs:
+            return Searcher.FINISHED
+        # A worker costs seconds to start, so while a decision is near, empty trials keep the free ones alive.
+        since, resources = self._last
+        near = dispatcher.more_may_come and time.monotonic() - since < 5 * PACK_SECONDS
+        if near and len(dispatcher.packs) + len(self.idle) <= self.slots:
+            self.idle.add(trial)
+            return self._config([], resources)
+        return None
+
+    def ended(self, trial: str, error: Exception | None) -> None:
+        if trial in self.idle:
+            self.idle.remove(trial)
+        elif error is None or isinstance(error, ActorUnavailableError | NodeDiedError) or "node has died" in str(error):
+            self.dispatcher.close(trial)
+        elif isinstance(error, RayTaskError):
+            raise SearchError(f"A worker could not go on: {error.cause}")
+        else:
+            self.dispatcher.died(trial, "It exited, crashed or ran out of memory.")
+
+    def _config(self, tasks: list[Any], resources: dict[str, float]) -> dict[str, Any]:
+        self.trials += 1
+        # As bytes, since Tune would otherwise walk and copy every parameter of every run, several times over.
+        return {"pack": {"tasks": pickle.dumps(tasks), "resources": pickle.dumps(resources)}}
+
+
+class _Feeder(Searcher):
+    def __init__(self, session: _Session) -> None:
+        super().__init__()
+        self._session = session
+
+    def suggest(self, trial_id: str) -> Any:
+        config = self._session.guarded(self._session.suggest, trial_id)
+        return Searcher.FINISHED if self._session.error else config
+
+    def on_trial_complete(self, trial_id: str, result: dict[str, Any] | None = None, error: bool = False) -> None:
+        pass  # The collector hears of it, with the cause of any error.
+
+    def get_state(self) -> dict[str, Any]:
+        return {}
+
+
+class _Collector(tune.Callback):
+    def __init__(self, session: _Session) -> None:
+        self._session = session
+
+    def on_trial_result(
+        self, iteration: int, trials: list[Any], trial: Any, result: dict[str, Any], **info: Any
+    ) -> None:
+        # Taken out, or Tune would keep every trial's last result in memory.
+        delivery = result.pop("delivery")
+        result.pop("config", None)
+        if trial.trial_id in self._session.dispatcher.packs:
+            self._session.guarded(self._session.dispatcher.receive, trial.trial_id, *delivery)
+
+    def on_trial_complete(self, iteration: int, trials: list[Any], trial: Any, **info: Any) -> None:
+        self._session.guarded(self._session.ended, trial.trial_id, None)
+
+    def on_trial_error(self, iteration: int, trials: list[Any], trial: Any, **info: Any) -> None:
+        self._session.guarded(self._session.ended, trial.trial_id, trial.get_pickled_error() or trial.get_error())
+
+    def on_step_end(self, iteration: int, trials: list[Any], **info: Any) -> None:
+        self._session.guarded(self._session.tick)
+
+
+class _Stop(tune.Stopper):
+    def __init__(self, session: _Session) -> None:
+        self._session = session
+
+    def __call__(self, trial_id: str, result: dict[str, Any]) -> bool:
+        return False
+
+    def stop_all(self) -> bool:
+        return self._session.error is not None

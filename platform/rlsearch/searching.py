@@ -1,0 +1,205 @@
+"""`search`: from a search file to a finished study."""
+
+import shlex
+import sqlite3
+from collections.abc import Mapping
+from contextlib import nullcontext
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import ray
+from rich.console import Console
+from rich.text import Text
+
+from rlsearch import comparability, searchfile, usercode
+from rlsearch.board import Board
+from rlsearch.compiling import compile_kernels
+from rlsearch.definition import Search
+from rlsearch.driver import Driver
+from rlsearch.errors import InputError, SearchError
+from rlsearch.experiment import Experiment, prepare
+from rlsearch.overrides import overridden
+from rlsearch.planner import Planner
+from rlsearch.provenance import provenance
+from rlsearch.scheduling.local import local_ray, this_machine
+from rlsearch.scheduling.tuner import nodes, slots_for
+from rlsearch.standings import show_standings, standings
+from rlsearch.study.reader import Launch, Study
+from rlsearch.study.schema import DATABASE
+from rlsearch.study.writer import StudyWriter
+from rlsearch.validation import within
+
+MAX_WORKERS = 1_024
+
+
+def search(
+    search: Search | str | Path,
+    out: str | Path | None = None,
+    *,
+    samples: int | None = None,
+    seeds: int | None = None,
+    steps: int | None = None,
+    seed: int | None = None,
+    set: Mapping[str, Any] | None = None,
+    workers: int | None = None,
+    retry_failed: bool = False,
+    allow_changes: bool = False,
+    dry_run: bool = False,
+    yes: bool = False,
+    robot_hours: float | None = None,
+    report: bool = True,
+    quiet: bool = False,
+) -> pd.DataFrame:
+    """Run what the study in `out` lacks, and return its ranking.
+
+    `search` is a `Search`, a search file or a shipped name. The other arguments are the flags of `platform search`.
+    A dry run returns the configurations instead. Raises InputError before any work starts, and SearchError if the
+    search could not finish or no run succeeded.
+    """
+    file = None if isinstance(search, Search) else searchfile.find(search)
+    definition = search if isinstance(search, Search) else searchfile.load(searchfile.find(search))
+    budget = {"samples": samples, "seeds": seeds, "steps": steps, "seed": seed}
+    folder = Path(out).expanduser() if out is not None else _default_folder(file, definition)
+    with within(search) if file else nullcontext():
+        definition = overridden(definition, set or {}).changed(**{k: v for k, v in budget.items() if v is not None})
+        experiment = prepare(definition, file.resolve().parent if file else Path.cwd())
+        slots, cpus = _capacity(experiment, workers)
+    if robot_hours is not None and not robot_hours > 0:
+        raise InputError(f"--robot-hours should be above 0, got {robot_hours}")
+    messages, output = Console(stderr=True, quiet=quiet, highlight=False), Console(quiet=quiet, highlight=False)
+    if dry_run:
+        return _dry_run(experiment, folder, allow_changes, output)
+
+    try:
+        with StudyWriter(folder) as study:
+            _begin(experiment, study, file, allow_changes)
+            planner = Planner(experiment, study, retry_failed)
+            try:
+                study.write_yaml()
+                if not planner.exhausted:
+                    _announce(messages, experiment, folder, slots)
+                    shift = _robot_shift(experiment, study, retry_failed, yes, robot_hours)
+                    _compile(messages, experiment)
+                    with local_ray(cpus):
+                        Driver(experiment, study, planner, slots, messages, shift).run()
+            finally:
+                study.write_yaml()
+                Board(study).update()
+    except KeyboardInterrupt:
+        messages.print("Every finished run is stored. The same command goes on from here.")
+        raise
+    except (sqlite3.Error, OSError) as error:
+        raise SearchError(
+            f"{folder}: {error}. The stored runs are safe, and the same command goes on from them."
+        ) from error
+    return _conclude(folder, output, report)
+
+
+def _default_folder(file: Path | None, search: Search) -> Path:
+    if file and file.name == "study.yaml":
+        return file.parent
+    return Path(
+        "studies", file.stem if file else getattr(search.algorithm, "__name__", search.algorithm).replace(":", "-")
+    )
+
+
+def _capacity(experiment: Experiment, workers: int | None) -> tuple[int, float | None]:
+    """How many runs go at once, and the CPUs that a local Ray needs for that."""
+    if workers is not None and not 1 <= workers <= MAX_WORKERS:
+        raise InputError(f"--workers should be from 1 to {MAX_WORKERS}, got {workers}")
+    asks = {
+        tuple(experiment.resources(stage, params).items())
+        for stage, job in experiment.jobs.items()
+        if not job.host.robot
+        for params in experiment.searcher.examples().values()
+    }
+    available = nodes() if ray.is_initialized() else [this_machine()]
+    slots = max((slots_for(dict(ask), available) for ask in asks), default=1)
+    cpus = max((dict(ask).get("CPU", 0) for ask in asks), default=1)
+    return workers or slots, workers and workers * cpus
+
+
+def _dry_run(experiment: Experiment, folder: Path, allow_changes: bool, console: Console) -> pd.DataFrame:
+    stored = 0
+    if (folder / DATABASE).exists():
+        with Study(folder) as study:
+            comparability.check(experiment, study, allow_changes)
+            stored = len(study.results(curves=False).runs)
+    known = experiment.searcher.known()
+    table = pd.DataFrame(list(known.values()), index=pd.Index(list(known), name="config"))
+    console.print(Text(f"{_outline(experiment)}. {folder} holds {stored:,} runs. Nothing was run."), soft_wrap=True)
+    varying = table.loc[:, table.astype(str).nunique() > 1] if len(table) > 1 else table
+    if not varying.empty:
+        console.print(Text(varying.to_string(max_rows=60, index_names=False)), soft_wrap=True)
+    return table.rename(columns={"config": "params.config"}).reset_index()
+
+
+def _begin(experiment: Experiment, study: StudyWriter, file: Path | None, allow_changes: bool) -> None:
+    changes = comparability.check(experiment, study, allow_changes)
+    if changes and not study.stages_with_results():
+        study.start_over()  # A search that only ever failed can be mended in place.
+        changes = []
+    files = {name: data for job in experiment.jobs.values() for name, data in job.files.items()}
+    facts = {**provenance(file), "changes": changes}
+    study.begin(Launch(experiment.settings(study.folder), comparability.code_of(experiment), facts), files)
+    study.remember(grid=list(experiment.space.grid))
+
+
+def _outline(experiment: Experiment) -> str:
+    search, budget = experiment.search, experiment.budget
+    repeats = f" × {search.repeats} repeats" * (search.repeats > 1)
+    text = f"{search.algorithm} on {search.host}: {experiment.searcher.count:,} configurations × {search.seeds:,} seeds"
+    text += f"{repeats} × {search.steps:,} steps, {'raced in at most ' * bool(search.race)}{budget['search']:,} runs"
+    return text + (f", then {budget['confirm']:,} to confirm on {search.confirm.host}" if search.confirm else "")
+
+
+def _announce(console: Console, experiment: Experiment, folder: Path, slots: int) -> None:
+    console.print(Text(f"{_outline(experiment)}, {slots} at a time."), soft_wrap=True)
+    console.print(Text(f"Watch with: tensorboard --logdir {shlex.quote(str(folder / 'tensorboard'))}"), soft_wrap=True)
+
+
+def _robot_shift(experiment: Experiment, study: StudyWriter, retry_failed: bool, yes: bool, hours: float | None) -> Any:
+    """Ask before the arm moves, if it will."""
+    done = [key.stage for key in study.outcomes("", retry_failed)]
+    ahead = [
+        (job, max(1, experiment.budget[stage] - done.count(stage)))
+        for stage, job in experiment.jobs.items()
+        if job.host.robot
+    ]
+    if not ahead:
+        return None
+    from rlsearch.robot import Shift
+
+    return Shift(ahead, yes=yes, hours=hours)
+
+
+def _compile(console: Console, experiment: Experiment) -> None:
+    for job in experiment.jobs.values():
+        with usercode.inside(job.folder):
+            compile_kernels(job, lambda: console.print("Compiling the kernels, once for this install: up to a minute."))
+
+
+def _conclude(folder: Path, console: Console, report: bool) -> pd.DataFrame:
+    with Study(folder) as study:
+        results = study.results(curves=False)
+    if report:
+        from rlsearch.reporting import write_report
+
+        write_report(folder)
+    if not (results.runs["status"] == "ok").any():
+        raise SearchError(f"No run succeeded. The first error:\n{results.runs['error'].iloc[0]}")
+    show_standings(console, results)
+    table = standings(results)
+    best, place = table["config"].iloc[0], shlex.quote(str(folder))
+    first_seed = results.runs.loc[results.runs["config"] == best, "seed"].iloc[0]
+    steps = {
+        f"platform report {place}": f"the full analysis, and {folder / 'report.html'}",
+        f"tensorboard --logdir {shlex.quote(str(folder / 'tensorboard'))}": "curves and parameters",
+        f"platform export {place} > runs.csv": "every run",
+        f"platform replay {place} {shlex.quote(best)} {first_seed}": "check that a run repeats",
+    }
+    console.print(Text("\nNext", "bold"))
+    for command, purpose in steps.items():
+        console.print(Text(f"  {command.ljust(max(map(len, steps)))}  # {purpose}"), soft_wrap=True)
+    return table

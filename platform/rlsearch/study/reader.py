@@ -1,0 +1,193 @@
+"""Reads a study, also while a search is writing to it."""
+
+import json
+import sqlite3
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any, NamedTuple, Self
+
+import pandas as pd
+import psutil
+
+from rlsearch.errors import InputError, suggest
+from rlsearch.record import RunKey, RunRecord, Series
+from rlsearch.study import tables
+from rlsearch.study.schema import DATABASE, FORMAT, unpack_arrays, unpack_series
+from rlsearch_analysis.results import Results
+
+
+class Launch(NamedTuple):
+    """One time that the study was written to."""
+
+    settings: dict[str, Any]
+    code: dict[str, Any]
+    """Digests of the user's code, and the revisions of ours."""
+    provenance: dict[str, Any]
+
+
+class Study:
+    """Use it in a `with` block. Everything read through one Study is from the same moment."""
+
+    def __init__(self, folder: str | Path) -> None:
+        self.folder = Path(folder).expanduser()
+        if self.folder.name in (DATABASE, "study.yaml"):
+            self.folder = self.folder.parent
+        if not (self.folder / DATABASE).is_file():
+            others = [
+                str(file.parent)
+                for place in ("studies", self.folder.parent)
+                for file in Path(place).glob(f"*/{DATABASE}")
+            ]
+            hint = f" {suggest(folder, sorted(set(others)))}" if others else ""
+            raise InputError(f"{folder}: no study here.{hint}")
+        self.db = self._connect("ro")
+        self.db.execute("BEGIN")
+        if not self._check_format():
+            raise InputError(f"{folder}: the study is empty")
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.db.close()
+
+    def launches(self) -> list[Launch]:
+        rows = self.db.execute("SELECT settings, code, provenance FROM launches ORDER BY id")
+        return [Launch(*map(json.loads, row)) for row in rows]
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """The search as it was last launched. An imported study has no `algorithm`."""
+        row = self.db.execute("SELECT settings FROM launches ORDER BY id DESC LIMIT 1").fetchone()
+        return json.loads(row[0]) if row else {}
+
+    def configs(self) -> dict[str, dict[str, Any]]:
+        rows = self.db.execute("SELECT name, params FROM configs WHERE current ORDER BY id")
+        return {name: json.loads(params) for name, params in rows}
+
+    def stages_with_results(self) -> set[str]:
+        """The stages that hold a run which gave numbers."""
+        query = "SELECT DISTINCT stage FROM runs WHERE latest AND status IN ('ok', 'diverged')"
+        return {stage for (stage,) in self.db.execute(query)}
+
+    def has_score(self, name: str) -> bool:
+        """Whether every good run gave the score `name`."""
+        rows = self.db.execute("SELECT scores FROM runs WHERE latest AND status = 'ok'")
+        return all(name in json.loads(scores) for (scores,) in rows)
+
+    def config_named(self, name: str) -> str:
+        """`name`, if the study has such a configuration."""
+        if name not in (names := self.configs()):
+            raise InputError(f"{self.folder}: no configuration '{name}'. {suggest(name, names)}")
+        return name
+
+    def recall(self, name: str, default: Any = None) -> Any:
+        """What the writer was asked to `remember`."""
+        row = self.db.execute("SELECT value FROM notes WHERE name = ?", (name,)).fetchone()
+        return json.loads(row[0]) if row else default
+
+    @property
+    def running(self) -> bool:
+        """Whether a process on this machine is writing to the study."""
+        pid, created = self.recall("writer") or (None, None)
+        try:
+            return pid is not None and (p := psutil.Process(pid)).create_time() == created and p.status() != "zombie"
+        except psutil.Error:
+            return False
+
+    def results(self, curves: bool = True) -> Results:
+        """The study as the analysis takes it."""
+        settings = self.settings
+        runs, scores = tables.runs(self.db, settings.get("objective") or "score")
+        return Results(
+            runs=runs,
+            curves=tables.curves(self.db) if curves else None,
+            configs=self.configs(),
+            title=self.folder.resolve().name,
+            objective=settings.get("objective") or "score",
+            mode=settings.get("mode", "max"),
+            scores=scores,
+            paired=self.recall("paired", True),
+            grid=self.recall("grid", []),
+            raced=bool(settings.get("race")),
+            dropped=self.recall("dropped", {}),
+            finalists=self.recall("finalists", []),
+            planned=self.recall("planned"),
+            settings=settings,
+            provenance=[launch.provenance for launch in self.launches()],
+        )
+
+    def curves(self, configs: Iterable[str]) -> pd.DataFrame:
+        """`Results.curves` for some of the configurations."""
+        return tables.curves(self.db, configs)
+
+    def keys(self, config: str) -> list[RunKey]:
+        """The runs of `config`, in order."""
+        query = "SELECT config, stage, seed, repeat FROM runs WHERE latest AND config = ? ORDER BY seed, repeat"
+        return [RunKey(*row) for row in self.db.execute(query, (config,))]
+
+    def record(self, key: RunKey) -> RunRecord:
+        """The last attempt at a run."""
+        run, host, status, seconds, scores, error, emulated, details = self._run(
+            key, "id, host, status, seconds, scores, error, emulated, details"
+        )
+        record = RunRecord(key, host, status, seconds, json.loads(scores), error=error, emulated=bool(emulated))
+        record.details = json.loads(details)
+        for steps, returns in self.db.execute("SELECT steps, returns FROM episodes WHERE run = ?", (run,)):
+            record.episodes = unpack_series(steps, returns)
+        for metric, steps, points in self.db.execute("SELECT metric, steps, points FROM curves WHERE run = ?", (run,)):
+            record.curves[metric] = unpack_series(steps, points)
+        for (arrays,) in self.db.execute("SELECT arrays FROM policies WHERE run = ?", (run,)):
+            record.policy = unpack_arrays(arrays)
+        return record
+
+    def origin(self, key: RunKey) -> tuple[Launch, dict[str, Any]]:
+        """The launch that made a run, and the parameters that it ran with."""
+        launch, params = self._run(key, "launch, (SELECT params FROM configs WHERE configs.id = runs.params)")
+        return self.launches()[launch - 1], json.loads(params)
+
+    def scores(self, config: str, stage: str) -> Iterator[dict[str, float] | None]:
+        """The scores of each finished run of `config`; None for one that failed or diverged."""
+        query = "SELECT status, scores FROM runs WHERE latest AND config = ? AND stage = ? AND status != 'interrupted'"
+        return (
+            json.loads(scores) if status == "ok" else None for status, scores in self.db.execute(query, (config, stage))
+        )
+
+    def good_curves(self, config: str, stage: str) -> Iterator[tuple[str, Series]]:
+        """Each curve of each good run of `config`, with its metric."""
+        query = """SELECT metric, steps, points FROM runs JOIN curves ON run = id
+                   WHERE latest AND config = ? AND stage = ? AND status = 'ok' ORDER BY seed, repeat"""
+        return ((metric, unpack_series(*blobs)) for metric, *blobs in self.db.execute(query, (config, stage)))
+
+    def changed_since(self, run: int) -> tuple[int, set[tuple[str, str]]]:
+        """The number of the newest run, and each configuration and stage that has gained one since number `run`."""
+        rows = self.db.execute("SELECT config, stage, max(id) FROM runs WHERE id > ? GROUP BY 1, 2", (run,)).fetchall()
+        return max((row[2] for row in rows), default=run), {row[:2] for row in rows}
+
+    def live(self) -> list[tuple[RunKey, int, str, dict[str, float]]]:
+        """The long runs in progress: each one's key, step, note, and the last point of each curve."""
+        rows = (
+            self.db.execute("SELECT config, stage, seed, repeat, step, note, latest FROM live") if self.running else ()
+        )
+        return [(RunKey(*row[:4]), row[4], row[5], json.loads(row[6])) for row in rows]
+
+    def _run(self, key: RunKey, columns: str) -> Any:
+        query = f"SELECT {columns} FROM runs WHERE latest AND config = ? AND stage = ? AND seed = ? AND repeat = ?"
+        if row := self.db.execute(query, key).fetchone():
+            return row
+        raise InputError(f"{self.folder}: no {key.stage} run of '{key.config}' with seed {key.seed}")
+
+    def _connect(self, mode: str) -> sqlite3.Connection:
+        try:
+            return sqlite3.connect(f"{(self.folder / DATABASE).resolve().as_uri()}?mode={mode}", uri=True, timeout=30)
+        except sqlite3.Error as error:
+            raise InputError(f"{self.folder / DATABASE}: {error}") from None
+
+    def _check_format(self) -> int:
+        try:
+            version = self.db.execute("PRAGMA user_version").fetchone()[0]
+        except sqlite3.DatabaseError as error:
+            raise InputError(f"{self.folder / DATABASE}: {error}") from None
+        if version > FORMAT:
+            raise InputError(f"{self.folder}: the study has format {version}, and this release reads up to {FORMAT}")
+        return version

@@ -3,17 +3,17 @@
 `reset` and `step` are kernels, so a compiled learner calls them without leaving compiled code.
 """
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import gymnasium
 import numpy as np
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from rlsearch_hosts.draws import new_stream, normal_pair
 from rlsearch_hosts.jit import lean_kernel
 from rlsearch_hosts.parameters import Parameters
 from rlsearch_hosts.ur5 import task
-from rlsearch_hosts.ur5.kinematics import HOME, planar, ramp
+from rlsearch_hosts.ur5.kinematics import HOME, Point, forward, planar, ramp
 
 __all__ = ["SimulatorParameters", "UR5Reacher2D"]
 
@@ -22,6 +22,15 @@ class SimulatorParameters(Parameters):
     delay: float = Field(0.04, ge=0, le=0.4, description="Seconds from an action to the arm's reaction.")
     angle_noise: float = Field(0.0, ge=0, le=0.05, description="Standard deviation of a measured angle, in rad.")
     speed_noise: float = Field(0.0, ge=0, le=0.2, description="Standard deviation of a measured speed, in rad/s.")
+    box_low: Point = Field(task.BOX_LOW, description="The task's box, which holds the targets and pushes the arm back.")
+    box_high: Point = Field(task.BOX_HIGH, description="Its opposite corner.")
+
+    @model_validator(mode="after")
+    def _home_in_box(self) -> Self:
+        home = np.round(forward.py_func(HOME), 3)
+        if min(*(home - self.box_low), *(self.box_high - home)) < 0.02:
+            raise ValueError(f"box_low and box_high must hold the flange's home, {home.tolist()}, with 0.02 m to spare")
+        return self
 
 
 _QUEUE = 16  # commands kept: more than the steps of the longest delay
@@ -52,6 +61,8 @@ class Arm(NamedTuple):
     delay: float
     angle_noise: float
     speed_noise: float
+    box_low: Point
+    box_high: Point
 
 
 @lean_kernel()
@@ -71,7 +82,7 @@ def reset(arm: Arm, observation: np.ndarray) -> None:
     s = arm.state[0]
     s.steps = 0
     s.angles[0], s.angles[1], s.speeds[0], s.speeds[1] = HOME[1], HOME[2], 0.0, 0.0
-    s.target[0], s.target[1], s.target[2] = task.draw_episode(arm.targets, s.first_action)
+    s.target[0], s.target[1], s.target[2] = task.draw_episode(arm.targets, s.first_action, (arm.box_low, arm.box_high))
     _measure(arm, s.first_action, observation)
 
 
@@ -81,7 +92,7 @@ def step(arm: Arm, action: np.ndarray, observation: np.ndarray) -> tuple[float, 
     s = arm.state[0]
     now = s.steps % _QUEUE
     s.goals[now, 0], s.goals[now, 1], s.accelerations[now] = task.command(
-        s.measured_angles, s.measured_speeds, s.flange, action
+        s.measured_angles, s.measured_speeds, s.flange, action, (arm.box_low, arm.box_high)
     )
     # One command comes into force part-way through the step; until then the one before it holds.
     late = int(arm.delay / task.STEP)
@@ -100,7 +111,7 @@ class UR5Reacher2D(gymnasium.Env):
     `info` holds the positions of the `flange` and the `target`, as (x, y, z).
     """
 
-    def __init__(self, render_mode: None = None, **parameters: float) -> None:
+    def __init__(self, render_mode: None = None, **parameters: Any) -> None:
         self.parameters = SimulatorParameters(**parameters)
         self.observation_space = task.observation_space()
         self.action_space = task.action_space()

@@ -25,7 +25,7 @@ class PPOParameters(OnPolicyParameters):
     minibatch_size: int = Field(64, ge=1, description="Samples in each Adam step; at most `batch_size`.")
     epochs: int = Field(10, ge=1, le=1000, description="Shuffled passes over each batch.")
     clip: float = Field(0.2, gt=0, description="How far the probability ratio may move from 1 and still be rewarded.")
-    adam_epsilon: float = Field(1e-5, ge=1e-30, description="Added to the root of Adam's second moment.")
+    adam_epsilon: float = Field(1e-5, ge=1e-12, description="Added to the root of Adam's second moment.")
     schedule: Literal["constant", "linear"] = Field(
         "constant", description="`linear` takes `step_size` and `clip` to 0 over the run."
     )

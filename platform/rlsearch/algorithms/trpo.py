@@ -57,10 +57,11 @@ class TRPOLearner:
             raise Diverged("the policy's natural gradient is not finite")
         step = direction * np.sqrt(2 * p.max_kl / np.float32(dot(direction, fisher(direction))))
 
-        theta, old = net.theta.copy(), assess(net, samples, p.entropy_coef)
+        theta, old = net.theta.copy(), assess(net, samples, samples.old_log_p, samples.old_y, p.entropy_coef)
         for halvings in range(10):
             net.theta[:] = theta + step / 2**halvings
-            new = assess(net, samples, p.entropy_coef)
+            log_p, y = log_probabilities(net, samples.discrete, samples.x, samples.actions)
+            new = assess(net, samples, log_p, y, p.entropy_coef)
             if old.objective <= new.objective < math.inf and mean_kl(old, new) <= 1.5 * p.max_kl:
                 return
         net.theta[:] = theta
@@ -88,8 +89,7 @@ class Assessment(NamedTuple):
     log_std: np.ndarray | None
 
 
-def assess(net: Network, samples: Samples, entropy_coef: float) -> Assessment:
-    log_p, outputs = log_probabilities(net, samples.discrete, samples.x, samples.actions)
+def assess(net: Network, samples: Samples, log_p: np.ndarray, outputs: np.ndarray, entropy_coef: float) -> Assessment:
     y, log_std = outputs.astype(float), None
     if samples.discrete:
         y -= np.logaddexp.reduce(y, axis=1, keepdims=True)

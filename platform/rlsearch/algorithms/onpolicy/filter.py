@@ -10,7 +10,7 @@ from rlsearch_hosts.jit import lean_kernel
 class Filter(NamedTuple):
     """Sums over every observation so far, and the mean and standard deviation that follow from them."""
 
-    count: np.ndarray  # (1,)
+    seen: np.ndarray  # (1,)
     sums: np.ndarray  # (inputs,), as the rest
     squares: np.ndarray
     mean: np.ndarray
@@ -24,14 +24,14 @@ def new_filter(inputs: int) -> Filter:
 @lean_kernel()
 def absorb(f: Filter, observations: np.ndarray) -> None:
     """Update the filter with observations[n, inputs]."""
-    f.count[0] += len(observations)
+    f.seen[0] += len(observations)
     for j in range(len(f.sums)):
         for i in range(len(observations)):
             value = np.float64(observations[i, j])
             f.sums[j] += value
             f.squares[j] += value * value
-        f.mean[j] = f.sums[j] / f.count[0]
-        f.std[j] = np.sqrt(max(f.squares[j] / f.count[0] - f.mean[j] * f.mean[j], 0.01))
+        f.mean[j] = f.sums[j] / f.seen[0]
+        f.std[j] = np.sqrt(max(f.squares[j] / f.seen[0] - f.mean[j] * f.mean[j], 0.01))
 
 
 @lean_kernel()

@@ -34,7 +34,7 @@ class Fisher:
 
 @lean_kernel()
 def _add_product(net: Network, discrete: bool, v: np.ndarray, x: np.ndarray, hidden: np.ndarray, y: np.ndarray) -> None:
-    """Add the mean of Jᵀ M J v to `net.gradient`: J is the outputs' Jacobian, and M the distribution's Fisher matrix."""
+    """Add the mean of Jᵀ M J v to `net.gradient`: J is the outputs' Jacobian, M the distribution's Fisher matrix."""
     outputs = net.shape.outputs
     for start in range(0, len(x), len(net.y)):
         n = min(len(net.y), len(x) - start)

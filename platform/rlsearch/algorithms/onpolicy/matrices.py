@@ -21,9 +21,14 @@ LINEAR, TANH, TIMES_SLOPE = range(3)
 
 
 @lean_kernel(forceinline=True)
+def address_of(array: np.ndarray) -> Any:
+    return np.intp(array.ctypes.data)
+
+
+@lean_kernel(forceinline=True)
 def view(array: np.ndarray, first_column: int) -> Matrix:
     """A two-dimensional array, from `first_column` on."""
-    return Matrix(np.intp(array.ctypes.data) + 4 * first_column, array.strides[0] // 4, 1)
+    return Matrix(address_of(array) + 4 * first_column, array.strides[0] // 4, 1)
 
 
 @lean_kernel(forceinline=True)
@@ -87,10 +92,10 @@ def product(c: Matrix, start: Matrix, a: Matrix, b: Matrix, m: int, k: int, n: i
             _finish(z2, c, i + 2, j, then, h)
             _finish(z3, c, i + 3, j, then, h)
         for i in range(m - m % 4, m):
-            z0 = _begin(start, i, j)
-            for p in range(k):
-                z0 = fma(read(a.address, at(a, i, p)), load(b.address, at(b, p, j)), z0)
-            _finish(z0, c, i, j, then, h)
+            z0, z1 = _begin(start, i, j), splat(0.0)
+            for p in range(k):  # two sums take turns, so that each multiply-add need not wait for the last
+                z0, z1 = z1, fma(read(a.address, at(a, i, p)), load(b.address, at(b, p, j)), z0)
+            _finish(z0 + z1, c, i, j, then, h)
 
 
 @lean_kernel(forceinline=True)

@@ -23,6 +23,7 @@ from rlsearch.algorithms.onpolicy.matrices import (
     Matrix,
     add_dots,
     add_rows,
+    address_of,
     flipped,
     product,
     transpose,
@@ -116,7 +117,7 @@ def _layer(shape: Shape, theta: np.ndarray, layer: int) -> tuple[Matrix, Matrix,
     """A hidden layer's weights, its biases repeated in every row, and its number of inputs."""
     inputs = shape.width if layer else shape.inputs
     start = (shape.inputs + 1 + (layer - 1) * (shape.width + 1)) * shape.width if layer else 0
-    address = np.intp(theta.ctypes.data) + 4 * start
+    address = address_of(theta) + 4 * start
     return Matrix(address, LANES, inputs + 1), Matrix(address + 4 * inputs * LANES, 0, inputs + 1), inputs
 
 
@@ -124,7 +125,7 @@ def _layer(shape: Shape, theta: np.ndarray, layer: int) -> tuple[Matrix, Matrix,
 def _head(shape: Shape, theta: np.ndarray) -> tuple[Matrix, int]:
     """The head's weights, and the index of its first bias."""
     biases = _log_std_start(shape) - shape.outputs
-    return Matrix(np.intp(theta.ctypes.data) + 4 * (biases - shape.outputs * shape.width), shape.width, 1), biases
+    return Matrix(address_of(theta) + 4 * (biases - shape.outputs * shape.width), shape.width, 1), biases
 
 
 def log_std_of(shape: Shape, theta: np.ndarray) -> np.ndarray:

@@ -85,9 +85,12 @@ class Rollout:
             raise Diverged(f"a reward is {reward}")
         self._episode_steps += 1
         ended = TERMINATED if terminated else TRUNCATED if truncated or self._episode_steps >= self._limit else 0
+        flat = self._policy.flatten(observation)
         if ended:
             self._episode_steps = 0
-        return self._policy.flatten(observation), reward, ended
+            if not np.isfinite(flat).all():  # `act` checks every observation but an episode's last
+                raise Diverged("an observation is not finite")
+        return flat, reward, ended
 
 
 @lean_kernel()

@@ -21,6 +21,7 @@ class Samples(NamedTuple):
     actions: np.ndarray  # (n, outputs): unclipped, or one-hot
     advantages: np.ndarray  # (n,)
     old_log_p: np.ndarray  # (n,)
+    old_y: np.ndarray  # (n, outputs): the policy's means or logits before the update
 
 
 @lean_kernel(forceinline=True)

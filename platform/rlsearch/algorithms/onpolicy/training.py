@@ -61,8 +61,8 @@ def train(make_learner: MakeLearner, params: OnPolicyParameters, env: gymnasium.
         advantages, targets = estimate(params, value_net, f, batch)
         absorb(f, batch.observations[:-1])
         x = _filtered(f, batch.observations[:-1])
-        old_log_p, _ = log_probabilities(policy_net, discrete, x, batch.actions)
-        learner.update(Samples(discrete, x, batch.actions, advantages, old_log_p), targets, remaining)
+        old = log_probabilities(policy_net, discrete, x, batch.actions)
+        learner.update(Samples(discrete, x, batch.actions, advantages, *old), targets, remaining)
         if not (np.isfinite(policy_net.theta).all() and np.isfinite(value_net.theta).all()):
             raise Diverged(f"the networks' weights are not finite after {steps:,} steps")
         run.progress(steps)
@@ -97,5 +97,6 @@ def _filtered(f: Filter, observations: np.ndarray) -> np.ndarray:
 
 def compile_kernels(make_learner: MakeLearner, params: OnPolicyParameters, env: gymnasium.Env) -> None:
     """Train briefly on a simulator of our own, both ways. No kernel depends on a shape, so that covers every run."""
-    for stand_in in (UR5Reacher2D(), gymnasium.Wrapper(UR5Reacher2D())):
-        train(make_learner, params.model_copy(update={"batch_size": 100, "eval_episodes": 1}), stand_in, Run(1, 0))
+    train(make_learner, params.model_copy(update={"batch_size": 100}), UR5Reacher2D(), Run(1, 0))
+    brief = params.model_copy(update={"batch_size": 2, "max_episode_steps": 2})  # takes the Gymnasium way
+    train(make_learner, brief, UR5Reacher2D(), Run(1, 0))

@@ -5,6 +5,7 @@ copies of itself. Nothing is reordered behind the code's back, so results don't 
 """
 
 import operator
+import os
 import platform
 from collections.abc import Callable
 from typing import Any
@@ -15,9 +16,11 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.core.codegen import get_host_cpu_features
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.extending import lower_builtin, models, register_model, type_callable
 
-_FEATURES = get_host_cpu_features() if numba.config.CPU_FEATURES is None else numba.config.CPU_FEATURES
+intrinsic: Any = numba.extending.intrinsic  # its own annotations count `typing` among the caller's arguments
+
+_FEATURES = os.environ.get("NUMBA_CPU_FEATURES", get_host_cpu_features())
 LANES = 32 if "+avx512f" in _FEATURES else 16
 """Two registers' worth, so that four vectors are the eight running sums that keep a core's multipliers busy."""
 
@@ -87,8 +90,15 @@ def fma(typing: Any, a: Any, b: Any, c: Any) -> Any:
 
 
 @intrinsic
-def sqrt(typing: Any, x: Any) -> Any:
-    return vector(x), _lanewise(lambda builder, x: _call(builder, f"llvm.sqrt.v{LANES}f32", _VECTOR, x))
+def rsqrt(typing: Any, x: Any) -> Any:
+    """1 / √x for a positive x. The flags let x86 refine its quick estimate, to within two units in the last place."""
+
+    def emit(builder: Any, x: Any) -> Any:
+        root = _call(builder, f"llvm.sqrt.v{LANES}f32", _VECTOR, x)
+        root.fastmath.add("fast")
+        return builder.fdiv(_VECTOR([1.0] * LANES), root, flags=["fast"])
+
+    return vector(x), _lanewise(emit)
 
 
 @intrinsic
@@ -114,7 +124,7 @@ def total(typing: Any, x: Any) -> Any:
     return types.float32(x), _lanewise(emit)
 
 
-def _pointer(builder: Any, address: Any, index: Any, kind: Any) -> Any:
+def _pointer(builder: Any, kind: Any, address: Any, index: Any) -> Any:
     floats = builder.inttoptr(address, _FLOAT.as_pointer())
     return builder.bitcast(builder.gep(floats, [index], inbounds=True), kind.as_pointer())
 
@@ -122,13 +132,13 @@ def _pointer(builder: Any, address: Any, index: Any, kind: Any) -> Any:
 @intrinsic
 def read(typing: Any, address: Any, index: Any) -> Any:
     """The single float at `index` of the float32 array at `address`."""
-    return types.float32(types.intp, types.intp), lambda _, b, __, at: b.load(_pointer(b, *at, _FLOAT))
+    return types.float32(types.intp, types.intp), lambda _, b, __, at: b.load(_pointer(b, _FLOAT, *at))
 
 
 @intrinsic
 def load(typing: Any, address: Any, index: Any) -> Any:
     """The vector that starts at `index` of the float32 array at `address`."""
-    return vector(types.intp, types.intp), lambda _, b, __, at: b.load(_pointer(b, *at, _VECTOR), align=4)
+    return vector(types.intp, types.intp), lambda _, b, __, at: b.load(_pointer(b, _VECTOR, *at), align=4)
 
 
 @intrinsic
@@ -136,7 +146,7 @@ def store(typing: Any, address: Any, index: Any, x: Any) -> Any:
     """The reverse of `load`."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        builder.store(values[2], _pointer(builder, *values[:2], _VECTOR), align=4)
+        builder.store(values[2], _pointer(builder, _VECTOR, *values[:2]), align=4)
 
     return types.void(types.intp, types.intp, vector), generate
 
@@ -147,7 +157,7 @@ def transpose_8x8(typing: Any, source: Any, source_index: Any, target: Any, targ
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
         def row(address: Any, index: Any, i: int) -> Any:
-            return _pointer(builder, address, builder.add(index, index.type(i * LANES)), ir.VectorType(_FLOAT, 8))
+            return _pointer(builder, ir.VectorType(_FLOAT, 8), address, builder.add(index, index.type(i * LANES)))
 
         rows = [builder.load(row(values[0], values[1], i), align=4) for i in range(8)]
         for bit in (4, 2, 1):  # exchange this bit of the row's index with the same bit of the column's

@@ -16,7 +16,8 @@ def rank(results: Results, stage: str = "search", score: str = "score") -> pd.Da
     The columns are `config, mean, low, high, sd, seeds, runs, failed, good_mean`. `low` and `high` bound a 95%
     Student t interval over seeds. They are NaN for one seed and for equal scores, which say nothing of the spread.
     Failed and diverged runs count as the worst score of the stage; `good_mean` leaves them out. Of equal means, the
-    one with the smaller share of failures comes first.
+    one with the smaller share of failures comes first. Those that a race dropped come after the rest, the last to go
+    first: a mean of a few early seeds must not beat one that passed it on those seeds.
     """
     runs = scored_runs(results, stage, score)
     by_seed = seed_scores(runs).groupby("config", sort=False)["value"]
@@ -39,5 +40,8 @@ def rank(results: Results, stage: str = "search", score: str = "score") -> pd.Da
         }
     ).reset_index()
     loss = table["mean"] if results.mode_of(score) == "min" else -table["mean"]
-    order = np.lexsort((table["config"].to_numpy(str), table["failed"] / table["runs"], loss))
+    raced = stage == "search" and score in ("score", results.objective)
+    dropped = table["config"].isin(list(results.dropped) if raced else [])
+    names, failures = table["config"].to_numpy(str), table["failed"] / table["runs"]
+    order = np.lexsort((names, failures, loss, -table["seeds"] * dropped, dropped, failures == 1))
     return table.iloc[order].reset_index(drop=True)

@@ -8,6 +8,8 @@ from rlsearch_analysis.results import Results
 __all__ = ["complete_runs", "scored_runs", "seed_scores"]
 
 FAILED = ("failed", "diverged")
+STATUSES = ("ok", *FAILED, "interrupted")
+STAGES = ("search", "confirm")
 
 
 def complete_runs(results: Results) -> pd.DataFrame:
@@ -20,13 +22,24 @@ def complete_runs(results: Results) -> pd.DataFrame:
     if missing := [name for name in ("config", "score") if name not in runs]:
         raise ValueError(f"The runs need the columns config and score, but lack {' and '.join(missing)}.")
     for name, default in {"stage": "search", "repeat": 0, "status": "ok"}.items():
-        runs[name] = runs[name].fillna(default) if name in runs else default
+        if name not in runs:
+            runs[name] = default
+        elif runs[name].hasnans or runs[name].dtype == "category":
+            runs[name] = runs[name].astype(object).where(runs[name].notna(), default)
     if "seed" not in runs:
         runs["seed"] = np.nan
     if runs["seed"].isna().any():
         runs["seed"] = runs["seed"].astype(object).where(runs["seed"].notna(), -1 - runs.index.to_series())
     if "excluded" not in runs:
         runs["excluded"] = None
+    if not runs["status"].isin(STATUSES).all():
+        unknown = runs["status"][~runs["status"].isin(STATUSES)].iloc[0]
+        raise ValueError(f"A run's status is one of {', '.join(STATUSES)}, not '{unknown}'.")
+    if not runs["stage"].isin(STAGES).all():
+        unknown = runs["stage"][~runs["stage"].isin(STAGES)].iloc[0]
+        raise ValueError(f"A run's stage is search or confirm, not '{unknown}'.")
+    if runs["config"].isna().any():
+        raise ValueError(f"Every run needs a configuration, but {runs['config'].isna().sum()} have none.")
     runs["config"] = runs["config"].astype(str)
     runs["score"] = runs["score"].astype(float)
     runs["status"] = runs["status"].mask((runs["status"] == "ok") & ~np.isfinite(runs["score"]), "diverged")
@@ -40,7 +53,7 @@ def scored_runs(results: Results, stage: str = "search", score: str = "score") -
     Interrupted and excluded runs are left out.
     """
     runs = complete_runs(results)
-    runs = runs[(runs["stage"] == stage) & runs["status"].isin(["ok", *FAILED]) & runs["excluded"].isna()]
+    runs = runs[(runs["stage"] == stage) & (runs["status"] != "interrupted") & runs["excluded"].isna()]
     value = runs[score].astype(float)
     failed = (runs["status"] != "ok") | ~np.isfinite(value)
     worst = value[~failed].min() if results.mode_of(score) == "max" else value[~failed].max()

@@ -1,0 +1,46 @@
+"""The finalists' fresh runs, set against what the search said of them."""
+
+import pandas as pd
+
+from rlsearch_analysis.estimates import sign_of
+from rlsearch_analysis.results import Results
+
+
+def hosts_of(runs: pd.DataFrame, stage: str) -> list[str]:
+    """The hosts that a stage ran on."""
+    return sorted(map(str, runs["host"][runs["stage"] == stage].dropna().unique())) if "host" in runs else []
+
+
+def changed_conditions(results: Results, runs: pd.DataFrame) -> str | None:
+    """What confirmation did differently from the search, if anything: `host`, `host settings` or `run length`.
+
+    The two means then measure different things, and their difference is a gap, not an overstatement.
+    """
+    searched, confirmed = hosts_of(runs, "search"), hosts_of(runs, "confirm")
+    if searched and confirmed and searched != confirmed:
+        return "host"
+    confirm = results.settings.get("confirm") or {}
+    if confirm.get("host_params") not in (None, results.settings.get("host_params", {})):
+        return "host settings"
+    if confirm.get("steps") not in (None, results.settings.get("steps")):
+        return "run length"
+    return None
+
+
+def confirmation_table(results: Results, search: pd.DataFrame, confirm: pd.DataFrame, changed: bool) -> pd.DataFrame:
+    """A row for each confirmed configuration, from the two stages' rankings.
+
+    `overstated` is how much better the search's mean was than the confirmed one. Under `changed` conditions the column
+    is `gap` instead, the confirmed mean less the search's. Either's interval takes the search's mean as it was stated.
+    """
+    searched = search.assign(search_rank=search.index + 1, search_mean=search["mean"])
+    table = confirm[["config", "mean", "low", "high", "seeds"]].merge(
+        searched[["config", "search_rank", "search_mean"]], how="left", on="config"
+    )
+    name, sign = ("gap", 1) if changed else ("overstated", -sign_of(results.mode))
+    shifts = sign * table[["mean", "low", "high"]].sub(table["search_mean"], axis=0)
+    table[name] = shifts["mean"]
+    table[f"{name}_low"] = shifts[["low", "high"]].min(axis=1)
+    table[f"{name}_high"] = shifts[["low", "high"]].max(axis=1)
+    table["finalist"] = table["config"].isin(results.finalists) if results.finalists else True
+    return table

@@ -1,0 +1,55 @@
+"""Learning curves, averaged over seeds."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from rlsearch_analysis.results import RUN_KEY, Results
+from rlsearch_analysis.scoring import complete_runs
+
+__all__ = ["curve_bands"]
+
+POINTS = 200
+
+
+def good_curves(results: Results, configs: Sequence[str], stage: str) -> pd.DataFrame:
+    """The finite points of the curves of these configurations' good runs."""
+    if results.curves is None:
+        return pd.DataFrame(columns=[*RUN_KEY, "metric", "step", "value"])
+    curves = results.curves
+    wanted = [name for name in curves["config"].unique() if str(name) in configs]
+    curves = curves[curves["config"].isin(wanted) & np.isfinite(curves["value"].astype(float))]
+    defaults = {"stage": "search", "seed": 0, "repeat": 0, "metric": results.objective}
+    curves = curves.assign(**{name: value for name, value in defaults.items() if name not in curves})
+    curves = curves[curves["stage"] == stage].astype({"config": str})
+    runs = complete_runs(results)
+    bad = runs[(runs["status"] != "ok") | runs["excluded"].notna()]
+    return curves[~pd.MultiIndex.from_frame(curves[RUN_KEY]).isin(pd.MultiIndex.from_frame(bad[RUN_KEY]))]
+
+
+def curve_bands(results: Results, metric: str, configs: Sequence[str], stage: str = "search") -> pd.DataFrame:
+    """`config, step, mean, low, high, seeds`: the good runs' mean curve, and its 95% Student t interval at each step.
+
+    Runs that were logged at different steps are interpolated, each only between its own first and last point.
+    """
+    curves = good_curves(results, configs, stage)
+    by_config = dict(list(curves[curves["metric"] == metric].groupby("config")))
+    bands = [band(by_config[config]).assign(config=config) for config in configs if config in by_config]
+    columns = ["config", "step", "mean", "low", "high", "seeds"]
+    return pd.concat(bands, ignore_index=True)[columns] if bands else pd.DataFrame(columns=columns)
+
+
+def band(curves: pd.DataFrame) -> pd.DataFrame:
+    """The band of one configuration and metric."""
+    curves = curves.sort_values("step", kind="stable")
+    at, values = curves["step"].to_numpy(float), curves["value"].to_numpy(float)
+    steps = np.unique(at)
+    steps = steps[np.linspace(0, len(steps) - 1, min(len(steps), POINTS)).round().astype(int)]
+    runs = curves.groupby(["seed", "repeat"], observed=True, dropna=False).indices
+    lines = [np.interp(steps, at[own], values[own], left=np.nan, right=np.nan) for own in runs.values()]
+    by_seed = pd.DataFrame(lines).groupby(np.array([str(seed) for seed, _ in runs])).mean()
+    mean, seeds = by_seed.mean(), by_seed.count()
+    half = special.stdtrit(seeds - 1, 0.975) * by_seed.std() / np.sqrt(seeds)
+    return pd.DataFrame({"step": steps, "mean": mean, "low": mean - half, "high": mean + half, "seeds": seeds})

@@ -1,0 +1,65 @@
+"""Runs that stand far from their configuration's others. They are flagged, never dropped."""
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from scipy import special
+
+from rlsearch_analysis.estimates import as_sample, mean_interval, varies
+from rlsearch_analysis.results import RUN_KEY, Results
+from rlsearch_analysis.samples import seed_means
+from rlsearch_analysis.scoring import STAGES, complete_runs, scored_runs
+
+__all__ = ["flag_outliers", "outlying_runs"]
+
+BOTH_WAYS = [f"{figure}_{way}" for way in ("with", "without") for figure in ("mean", "low", "high")]
+
+
+def flag_outliers(scores: ArrayLike, level: float = 0.01) -> np.ndarray:
+    """Which scores are outliers, by Rosner's generalised extreme studentised deviate test.
+
+    It looks for one among 5 to 9 scores, two among 10 to 14, and three among more.
+    """
+    sample = as_sample(scores)
+    left, flagged = np.ones(len(sample), bool), np.zeros(len(sample), bool)
+    for _ in range(min(3, len(sample) // 5)):
+        rest, n = sample[left], left.sum()
+        if not varies(rest):
+            break
+        deviates = np.where(left, np.abs(sample - rest.mean()), 0) / rest.std(ddof=1)
+        left[deviates.argmax()] = False
+        t = special.stdtrit(n - 2, 1 - level / (2 * n))
+        if deviates.max() > (n - 1) * t / np.sqrt((n - 2 + t**2) * n):
+            flagged = ~left
+    return flagged
+
+
+def outlying_runs(results: Results) -> pd.DataFrame:
+    """The flagged runs and those that the user left out, each with its configuration's mean and interval both ways.
+
+    `row` is the run's position in `results.runs`. "With" counts all of a configuration's runs, "without" none of these.
+    """
+    runs = complete_runs(results)
+    everything = Results(runs.assign(excluded=None), objective=results.objective, mode=results.mode)
+    found = []
+    for stage in STAGES:
+        scored = scored_runs(everything, stage)
+        values, seeds = scored["value"].to_numpy(), pd.factorize(scored["seed"])[0]
+        excluded = runs["excluded"][scored.index].notna().to_numpy()
+        good = ~scored["failed"].to_numpy() & ~excluded
+        for own in scored.groupby("config", sort=False).indices.values():
+            odd = excluded[own].copy()
+            odd[good[own]] = flag_outliers(values[own][good[own]])
+            if odd.any():
+                kept = own[~odd]
+                figures = [*_estimate(values[own], seeds[own]), *_estimate(values[kept], seeds[kept])]
+                found += [(row, *figures) for row in scored.index[own[odd]]]
+    table = pd.DataFrame(found, columns=["row", *BOTH_WAYS]).astype(float).astype({"row": int})
+    return pd.concat([runs.loc[table["row"], [*RUN_KEY, "score", "excluded"]].reset_index(drop=True), table], axis=1)
+
+
+def _estimate(values: np.ndarray, seeds: np.ndarray) -> tuple[float, float, float]:
+    if not len(values) or np.isnan(values).any():
+        return np.nan, np.nan, np.nan
+    means = seed_means(values, seeds)
+    return float(means.mean()), *mean_interval(means)

@@ -1,0 +1,69 @@
+"""Learning curves with bands."""
+
+from functools import partial
+
+import pandas as pd
+from matplotlib.figure import Figure
+from matplotlib.ticker import EngFormatter
+
+from rlsearch_analysis.curves import band, good_curves
+from rlsearch_analysis.findings import Findings
+from rlsearch_analysis.page import COLOURS, Block, Folded, Gallery, Plot, label
+
+TOGETHER = 5
+MOST_METRICS = 6
+
+
+def section(findings: Findings) -> list[Block]:
+    leaders, others = [], []
+    stages = [stage for stage in ("confirm", "search") if findings.samples[stage]]
+    left_out = 0
+    for stage in stages:
+        curves = good_curves(findings.results, findings.featured, stage)
+        by_metric = dict(list(curves.groupby("metric", observed=True)))
+        metrics = sorted(by_metric, key=lambda name: (name not in (findings.results.objective, "return"), str(name)))
+        left_out = max(left_out, len(metrics) - MOST_METRICS)
+        for metric in metrics[:MOST_METRICS]:
+            by_config = dict(list(by_metric[metric].groupby("config")))
+            order = [config for config in findings.rankings[stage]["config"] if config in by_config]
+            bands = {config: band(by_config[config]) for config in order[: None if metric == metrics[0] else TOGETHER]}
+            names = list(bands)[: None if stage == "search" else TOGETHER * 2]
+            for start in range(0, len(names), TOGETHER):
+                group = {name: bands[name] for name in names[start : start + TOGETHER]}
+                title = f"The next {len(group)}" if start else f"The best {len(group)}" * (len(order) > TOGETHER)
+                title = ": ".join(filter(None, [f"{stage.capitalize()} stage" * (len(stages) > 1), title]))
+                name = f"curves-{stage}-{metric}" + f"-from-{start + 1}" * bool(start)
+                plot = Plot(name, partial(_draw, group, str(metric), title.capitalize()), size=(4.6, 3.4))
+                (others if start else leaders).append(plot)
+    if not leaders:
+        return []
+    caption = (
+        "The mean of the good runs, with its 95% Student t interval at each step; a single seed has no band. "
+        "Failed runs are not in these curves."
+    )
+    if left_out > 0:
+        caption += f" The study holds {left_out} more kinds of curve."
+    blocks: list[Block] = [Gallery(leaders + others[: len(leaders) % 2], caption)]
+    if rest := others[len(leaders) % 2 :]:
+        blocks.append(Folded("Further down the ranking", [Gallery(rest)]))
+    return blocks
+
+
+def _draw(bands: dict[str, pd.DataFrame], metric: str, title: str, figure: Figure) -> None:
+    axes, lines = figure.subplots(), []
+    for place, (curve, colour) in enumerate(zip(bands.values(), COLOURS, strict=False)):
+        marker = "o" if len(curve) == 1 else ""
+        lines += axes.plot(curve["step"], curve["mean"], color=colour, marker=marker, zorder=10 - place)
+    # The band of two or three seeds can be wide enough to flatten the means.
+    low, high = axes.get_ylim()
+    for curve, colour in zip(bands.values(), COLOURS, strict=False):
+        axes.fill_between(curve["step"], curve["low"], curve["high"], color=colour, alpha=0.15, linewidth=0)
+    bottom, top = axes.get_ylim()
+    axes.set_ylim(max(bottom, low - (high - low) / 2), min(top, high + (high - low) / 2))
+    axes.set(xlabel="step", ylabel=label(metric), title=title)
+    axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+    axes.locator_params(axis="x", nbins=6)
+    axes.grid(axis="y")
+    names = [label(config, 24) for config in bands]
+    columns = max(1, min(TOGETHER, 56 // (max(map(len, names)) + 6)))
+    figure.legend(lines, names, loc="outside lower center", ncols=columns, handlelength=1.1, columnspacing=1.1)

@@ -1,0 +1,58 @@
+"""Runs that failed, were interrupted, stand out or were left out."""
+
+from rlsearch_analysis.findings import Findings
+from rlsearch_analysis.page import Block, Code, Folded, Table, Text
+from rlsearch_analysis.phrases import count, listing
+
+KEY = {"config": "Configuration", "stage": "Stage", "seed": "Seed", "repeat": "Repeat"}
+MOST_TRACEBACKS = 5
+LONGEST_TRACEBACK = 4000
+
+
+def failures(findings: Findings) -> list[Block]:
+    runs = findings.failures
+    if runs.empty:
+        return [Text("No run failed, diverged or was interrupted.")] if len(findings.runs) else []
+    errors = runs["error"].astype(object).where(runs["error"].notna(), "").map(lambda error: str(error).strip())
+    causes = errors.map(lambda error: error.rpartition("\n")[2][:300])
+    causes = causes.mask((causes == "") & (runs["status"] == "diverged"), "a number was not finite")
+    statuses = [f"{how_many:,} {status}" for status, how_many in runs["status"].value_counts().items()]
+    text = (
+        f"Of {count(len(findings.runs), 'run')}: {listing(statuses)}. A failed or diverged run counts as the worst "
+        "score seen in its stage. An interrupted one isn't scored, and runs again when the search is resumed."
+    )
+    columns = _key(findings) | {"status": "Status", "cause": "Cause"}
+    blocks: list[Block] = [
+        Text(text),
+        Table("failures", runs.assign(cause=causes)[list(columns)].rename(columns=columns)),
+    ]
+    long = errors[errors.str.contains("\n")]
+    for row in causes[long.index].drop_duplicates().index[:MOST_TRACEBACKS]:
+        summary = f"The full error of {runs['config'][row]}, seed {runs['seed'][row]}"
+        blocks.append(Folded(summary, [Code(errors[row][-LONGEST_TRACEBACK:])]))
+    return blocks
+
+
+def outliers(findings: Findings) -> list[Block]:
+    runs = findings.outliers
+    if runs.empty:
+        return []
+    text = (
+        "A run is flagged when it stands far from its configuration's others (Rosner's test, at 1%). It stays in every "
+        "figure of this report unless someone leaves it out and gives a reason."
+    )
+    treatment = [f"left out: {reason}" if isinstance(reason, str) else "flagged, kept" for reason in runs["excluded"]]
+    columns = _key(findings) | {"score": "Score", "treatment": "Treatment"}
+    columns |= {"mean_with": "Mean with", "low_with": "from", "high_with": "to"}
+    columns |= {"mean_without": "Mean without", "low_without": "then from", "high_without": "then to"}
+    shown = runs.assign(treatment=treatment)[list(columns)].rename(columns=columns)
+    caption = "The configuration's mean and 95% interval, with and without all its runs that are listed here."
+    return [Text(text), Table("outliers", shown, caption)]
+
+
+def _key(findings: Findings) -> dict[str, str]:
+    """The columns that tell this study's runs apart."""
+    runs = findings.runs
+    telling = {"stage": runs["stage"].nunique() > 1, "repeat": runs["repeat"].nunique() > 1}
+    telling["seed"] = "seed" in findings.results.runs
+    return {name: heading for name, heading in KEY.items() if telling.get(name, True)}

@@ -1,0 +1,61 @@
+"""Each configuration's scores as arrays, and the estimates that follow from them."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from rlsearch_analysis.contenders import contenders
+from rlsearch_analysis.estimates import describe, prediction_interval, tolerance_interval
+from rlsearch_analysis.results import Results
+from rlsearch_analysis.scoring import scored_runs
+
+DESCRIBED = ["median", "iqm", "run_low", "run_high", "tolerance_low", "tolerance_high", "normal_p"]
+
+
+class Sample(NamedTuple):
+    """One configuration's scored runs in one stage."""
+
+    values: np.ndarray
+    failed: np.ndarray
+    seeds: np.ndarray
+    """Whole numbers that are equal for the repeats of a seed."""
+
+    @property
+    def by_seed(self) -> np.ndarray:
+        """The mean of each seed: the independent values that a mean rests on."""
+        return seed_means(self.values, self.seeds)
+
+    @property
+    def one_per_seed(self) -> np.ndarray:
+        """Independent single runs, which vary as much as a new one will; means of repeats vary less."""
+        return self.values[np.unique(self.seeds, return_index=True)[1]]
+
+
+def seed_means(values: np.ndarray, seeds: np.ndarray) -> np.ndarray:
+    groups = np.unique(seeds, return_inverse=True)[1]
+    return np.bincount(groups, values / np.bincount(groups)[groups])
+
+
+def samples_of(results: Results, stage: str) -> dict[str, Sample]:
+    """Of every configuration in the stage, or of none if no run of the stage is good."""
+    runs = scored_runs(results, stage).dropna(subset="value").sort_values("repeat", kind="stable")
+    values, failed, seeds = runs["value"].to_numpy(), runs["failed"].to_numpy(), pd.factorize(runs["seed"])[0]
+    rows = runs.groupby("config").indices
+    return {str(config): Sample(values[own], failed[own], seeds[own]) for config, own in rows.items()}
+
+
+def described_ranking(results: Results, stage: str, samples: dict[str, Sample]) -> pd.DataFrame:
+    """`contenders`, with the median, the interquartile mean and what one new run will give."""
+    table = contenders(results, stage)
+    rows = [_describe(samples[config]) if config in samples else {} for config in table["config"]]
+    return pd.concat([table, pd.DataFrame(rows, columns=DESCRIBED, dtype=float)], axis=1)
+
+
+def _describe(sample: Sample) -> dict[str, float]:
+    by_seed = sample.by_seed
+    summary = describe(by_seed)
+    if len(by_seed) < len(sample.values):
+        summary["run_low"], summary["run_high"] = prediction_interval(sample.one_per_seed)
+        summary["tolerance_low"], summary["tolerance_high"] = tolerance_interval(sample.one_per_seed)
+    return summary

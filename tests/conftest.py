@@ -16,3 +16,12 @@ def reference_data():
     if not folder.is_dir():
         pytest.skip("the papers' reference data is not in ../shared/data")
     return folder
+
+
+@pytest.fixture(scope="module")
+def ray_cluster():
+    """One local Ray of two CPUs for a module's searches, since each start takes seconds."""
+    from rlsearch.scheduling.local import local_ray
+
+    with local_ray(2):
+        yield

@@ -28,9 +28,8 @@ def check(experiment: Experiment, study: Study, allow_changes: bool) -> list[str
     fields = ["algorithm", "host", "host_params", "steps", "seed"]
     if "optuna" in (old["searcher"], new["searcher"]):
         fields += ["searcher", "optuna", "objective", "mode", "params"]
-    elif old["objective"] != new["objective"] and experiment.jobs["search"].algorithm.scores is None:
-        if not study.has_score(new["objective"]):
-            fields.append("objective")
+    elif old["objective"] != new["objective"] and not study.has_score(new["objective"]):
+        fields.append("objective")
     changes = list(_differences(*({name: side.get(name) for name in fields} for side in (old, new))))
     if "confirm" in stages and new["confirm"]:
         confirmed = next(launch.settings["confirm"] for launch in reversed(launches) if launch.settings["confirm"])

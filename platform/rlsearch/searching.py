@@ -73,7 +73,7 @@ def search(
 
     try:
         with StudyWriter(folder) as study:
-            _begin(experiment, study, file, allow_changes)
+            begin(experiment, study, file, allow_changes)
             planner = Planner(experiment, study, retry_failed)
             try:
                 study.write_yaml()
@@ -135,7 +135,8 @@ def _dry_run(experiment: Experiment, folder: Path, allow_changes: bool, console:
     return table.rename(columns={"config": "params.config"}).reset_index()
 
 
-def _begin(experiment: Experiment, study: StudyWriter, file: Path | None, allow_changes: bool) -> None:
+def begin(experiment: Experiment, study: StudyWriter, file: Path | None, allow_changes: bool) -> None:
+    """Record the launch, if its runs can stand beside those that the study holds."""
     changes = comparability.check(experiment, study, allow_changes)
     if changes and not study.stages_with_results():
         study.start_over()  # A search that only ever failed can be mended in place.

@@ -65,12 +65,12 @@ class Dispatcher:
         if first is None:
             return None
         stage = first.key.stage
-        if self._experiment.jobs[stage].host.robot:
-            # One at a time keeps their order, and lets other searches take turns.
-            if any(pack.robot for pack in self.packs.values()) or not self._may_use_robot():
-                return None
+        robot = self._experiment.jobs[stage].host.robot
+        # One robot run at a time keeps their order, and lets other searches take turns.
+        if robot and (any(pack.robot for pack in self.packs.values()) or not self._may_use_robot()):
+            return None
         size = 1
-        if stage in self._seconds and not self._experiment.jobs[stage].host.robot:
+        if stage in self._seconds and not robot:
             size = max(1, min(MAX_PACK, int(PACK_SECONDS / max(self._seconds[stage], 1e-6))))
         while len(self._ready) < size * slots and (task := self._planner.take()):
             self._ready.append(task)

@@ -25,11 +25,14 @@ CREATE TABLE runs (
 );
 CREATE UNIQUE INDEX latest_runs ON runs (config, stage, seed, repeat) WHERE latest;
 CREATE TABLE episodes (run INTEGER PRIMARY KEY REFERENCES runs, steps BLOB NOT NULL, returns BLOB NOT NULL);
-CREATE TABLE curves (run INTEGER NOT NULL REFERENCES runs, metric TEXT NOT NULL, steps BLOB NOT NULL, points BLOB NOT NULL);
+CREATE TABLE curves (
+    run INTEGER NOT NULL REFERENCES runs, metric TEXT NOT NULL, steps BLOB NOT NULL, points BLOB NOT NULL
+);
 CREATE INDEX curves_of_runs ON curves (run);
 CREATE TABLE policies (run INTEGER PRIMARY KEY REFERENCES runs, arrays BLOB NOT NULL);
 CREATE TABLE exclusions (
-    config TEXT, stage TEXT, seed INTEGER, repeat INTEGER, reason TEXT NOT NULL, PRIMARY KEY (config, stage, seed, repeat)
+    config TEXT, stage TEXT, seed INTEGER, repeat INTEGER, reason TEXT NOT NULL,
+    PRIMARY KEY (config, stage, seed, repeat)
 );
 CREATE TABLE live (
     config TEXT, stage TEXT, seed INTEGER, repeat INTEGER, step INTEGER, note TEXT, latest TEXT,

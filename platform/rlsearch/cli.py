@@ -8,7 +8,7 @@ from typing import Any
 
 import typer
 
-from rlsearch.commands import export, replay, search, status
+from rlsearch.commands import compare, export, replay, report, robot, search, status
 from rlsearch.errors import InputError, SearchError
 
 app = typer.Typer(
@@ -41,8 +41,14 @@ def add(group: typer.Typer, name: str, command: Callable[..., None]) -> None:
 add(app, "search", search.command)
 add(app, "status", status.command)
 add(app, "export", export.command)
+add(app, "report", report.command)
+add(app, "compare", compare.command)
 add(app, "replay", replay.command)
 app.add_typer(reproduce, name="reproduce")
+arm = typer.Typer(help="The arm's stand-in, the arm, and its queue.", no_args_is_help=True)
+for robot_command in (robot.emulate, robot.check, robot.status, robot.resume):
+    add(arm, robot_command.__name__, robot_command)
+app.add_typer(arm, name="robot")
 
 
 def main() -> None:

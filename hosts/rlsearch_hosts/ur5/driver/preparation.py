@@ -5,10 +5,11 @@ import socket
 import subprocess
 import time
 from collections.abc import Callable
-from typing import NoReturn, TypeVar
+from typing import NamedTuple, NoReturn, TypeVar
 
 from rlsearch_hosts.ur5.controller import dashboard
-from rlsearch_hosts.ur5.controller.protocol import SAFE_MODES
+from rlsearch_hosts.ur5.controller.pace import Pace
+from rlsearch_hosts.ur5.controller.protocol import SAFE_MODES, Vector
 from rlsearch_hosts.ur5.driver.health import Health, Packets, examine
 from rlsearch_hosts.ur5.driver.settings import ControllerSettings
 from rlsearch_hosts.ur5.driver.stopping import Controller
@@ -24,11 +25,24 @@ _GLANCE = 0.1
 _RESTARTABLE = ("RUNNING", "NO_CONTROLLER", "DISCONNECTED")
 
 
-def prepare(settings: ControllerSettings, address: str) -> tuple[Controller, Health, Packets]:
+class Ready(NamedTuple):
+    controller: Controller
+    angles: Vector
+    emulated: bool
+    facts: dict[str, str | int]
+    """For the run's record."""
+
+
+def prepare(settings: ControllerSettings, address: str, must_be_emulated: bool | None = None) -> Ready:
     """Return a controller that is fit for a run, or raise NotReady or Paused."""
     try:
         # Looked up once, so that a stop never waits for a name server.
         address = socket.gethostbyname(address)
+        status = _retry(lambda: dashboard.status(address), settings.retries)
+        emulated = settings.ursim or Pace.of(status.version).emulated
+        if must_be_emulated not in (None, emulated):
+            was, now = ("a real arm", "an emulator") if emulated else ("an emulator", "a real arm")
+            raise NotReady(f"The earlier runs were made on {was}, and {address} is {now}. Use another study for it.")
         if settings.command or settings.restart:
             _run_hooks(settings, address)
         health = _retry(lambda: _examine(address), settings.retries)
@@ -36,7 +50,9 @@ def prepare(settings: ControllerSettings, address: str) -> tuple[Controller, Hea
         raise NotReady(f"The controller at {address} can't be reached: {error}.") from None
     if health.problems or not isinstance(health.packets, Packets):
         raise NotReady(f"The arm at {address} is not ready: {'; '.join(health.problems)}.")
-    return Controller(address, health.pace, settings.retries), health, health.packets
+    last, rate = health.packets.last, round(health.packets.rate)
+    facts: dict[str, str | int] = {"version": health.status.version, "packet_bytes": last.size, "packet_rate": rate}
+    return Ready(Controller(address, health.pace, settings.retries), last.angles, emulated, facts)
 
 
 def _examine(address: str) -> Health:

@@ -4,25 +4,28 @@ import os
 import socket
 import subprocess
 import sys
+import time
 from contextlib import suppress
 from multiprocessing.connection import Connection
-from typing import Any, BinaryIO
+from typing import Any
 
 from rlsearch_hosts.ur5.driver.guard import Job
 from rlsearch_hosts.ur5.driver.stopping import end_run
 from rlsearch_hosts.ur5.workstation import pause
 from rlsearch_hosts.ur5.workstation.errors import ArmError, Paused
+from rlsearch_hosts.ur5.workstation.queue import Hold
 
 _START = "from rlsearch_hosts.ur5.driver.guard import main; main()"
 _LONGEST_ORDER = 150.0
+_GLANCE = 0.02
 _ENDING = 90.0  # enough for every retry of a stop
 
 
 class Session:
-    """Starts `job` under a guard. Both share `lock`, so the arm is nobody else's while either lives."""
+    """Starts `job` under a guard. Both share the lock, so the arm is nobody else's while either lives."""
 
-    def __init__(self, job: Job, lock: BinaryIO) -> None:
-        self._controller = job.controller
+    def __init__(self, job: Job, hold: Hold) -> None:
+        self._controller, self._cancelled = job.controller, hold.cancelled
         self._socket, theirs = socket.socketpair()
         self._orders = Connection(os.dup(self._socket.fileno()))
         with theirs:
@@ -30,7 +33,7 @@ class Session:
                 [sys.executable, "-P", "-c", _START, str(os.getpid()), str(theirs.fileno())],
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
-                pass_fds=(theirs.fileno(), lock.fileno()),
+                pass_fds=(theirs.fileno(), hold.lock.fileno()),
                 start_new_session=True,
                 env={**os.environ, "OPENBLAS_NUM_THREADS": "1"},  # the guard forks
             )
@@ -39,14 +42,18 @@ class Session:
 
     def ask(self, order: object) -> Any:
         """The commander's reply. If there is none, the session is closed and ArmError says why."""
+        deadline = time.monotonic() + _LONGEST_ORDER
         with suppress(OSError, EOFError):
-            self._orders.send(order)
-            if self._orders.poll(_LONGEST_ORDER):
-                return self._orders.recv()
+            if not self._cancelled():
+                self._orders.send(order)
+            while not self._cancelled() and time.monotonic() < deadline:
+                if self._orders.poll(_GLANCE):
+                    return self._orders.recv()
         self.close()
         if why := pause.reason_for_holder():
             raise Paused(why)
-        raise ArmError("The process that commands the arm ended unexpectedly. The arm was stopped.")
+        why = self._cancelled() or "The process that commands the arm ended unexpectedly."
+        raise ArmError(f"{why} The arm was stopped.")
 
     def close(self) -> None:
         """Return once the arm is confirmed at rest, or else paused."""

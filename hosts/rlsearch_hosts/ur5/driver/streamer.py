@@ -103,6 +103,7 @@ class Streamer:
     def serve(self) -> None:
         while True:
             order = self._await_order()
+            began = self._state.time
             try:
                 if isinstance(order, Drive):
                     self._step(order)
@@ -113,6 +114,7 @@ class Streamer:
             except OSError:
                 self._recover()
             self._check()
+            self._timing.seconds_moving += max(self._state.time - began + COMMAND_PERIOD, 0)
             try:
                 self._learner.send(Report(self._state, None if self._drive else self._timing.summary()))
             except OSError:

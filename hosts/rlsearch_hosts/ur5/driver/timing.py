@@ -15,6 +15,8 @@ class Timing:
     late_steps: int = 0
     learner_silences: int = 0
     outages: int = 0
+    seconds_moving: float = 0.0
+    """In controller time, and with the ways home."""
     _delays: Counter[int] = field(default_factory=Counter)
     _worst_gap: float = 0.0
 
@@ -37,6 +39,7 @@ class Timing:
             "late_steps": self.late_steps,
             "learner_silences": self.learner_silences,
             "outages": self.outages,
+            "seconds_moving": round(self.seconds_moving, 3),
         }
 
     def _quantile(self, share: float) -> float:

@@ -14,14 +14,15 @@ import uuid
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import asdict, dataclass, field, replace
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
 from rlsearch_hosts.ur5.workstation import pause
-from rlsearch_hosts.ur5.workstation.errors import NotReady, Paused
+from rlsearch_hosts.ur5.workstation.errors import ArmError, NotReady, Paused
 from rlsearch_hosts.ur5.workstation.files import arm_is_free, folder, open_arm_lock, open_shared, try_lock
 
 _POLL = 0.05
-_mine = threading.local()  # `ticket`: this thread's place in the queue; `lock`: its hold on the arm
+_mine = threading.local()  # `lock`: this thread's hold on the arm
+_granted: list["Ticket"] = []  # the turn, if any, that this process took for an environment yet to be reset
 
 
 def user_name() -> str:
@@ -38,6 +39,7 @@ class Claim:
     run: str = "an environment"
     study: str = ""
     user: str = field(default_factory=user_name)
+    robot: str = "the arm"
     seconds: float | None = None
     """The run's time left on the arm, by estimate."""
     runs_after: int = 0
@@ -45,6 +47,7 @@ class Claim:
     """What the same search wants after this run."""
     pid: int = field(default_factory=os.getpid)
     holding: bool = False
+    updated: float = 0.0
 
     def __str__(self) -> str:
         return f"{self.user}'s {self.run}{f' of {self.study}' if self.study else ''}"
@@ -67,10 +70,13 @@ def claims() -> dict[str, Claim]:
 
 
 class Ticket:
-    """A place in the queue, for the length of a `with` block."""
+    """A place in the queue, for the length of a `with` block.
 
-    def __init__(self, claim: Claim) -> None:
-        self.claim = claim
+    Once `cancelled` gives a reason, the wait ends with ArmError, or else the environment that has the turn does.
+    """
+
+    def __init__(self, claim: Claim, cancelled: Callable[[], str | None] = lambda: None) -> None:
+        self.claim, self.cancelled = claim, cancelled
 
     def __enter__(self) -> "Ticket":
         self._path = folder() / f"{time.time_ns():020}-{uuid.uuid4().hex}.ticket"
@@ -79,16 +85,16 @@ class Ticket:
         fcntl.flock(self._file, fcntl.LOCK_EX)
         self.update()
         draft.rename(self._path)
-        _mine.ticket = self
         return self
 
     def __exit__(self, *_: object) -> None:
-        _mine.ticket = None
+        if self in _granted:
+            _granted.remove(self)
         self._path.unlink(missing_ok=True)
         self._file.close()
 
     def update(self, **changes: float) -> None:
-        self.claim = replace(self.claim, **changes)  # type: ignore[arg-type]
+        self.claim = replace(self.claim, updated=time.time(), **changes)  # type: ignore[arg-type]
         # Padded, so that one write covers the last.
         os.pwrite(self._file.fileno(), json.dumps(asdict(self.claim)).encode().ljust(2048), 0)
 
@@ -99,7 +105,13 @@ class Ticket:
             time.sleep(_POLL)
         self.update(holding=True)
 
+    def grant(self) -> None:
+        """Let this process's environments use the turn, instead of queueing behind it."""
+        _granted.append(self)
+
     def _obstacle(self) -> str | None:
+        if why := self.cancelled():
+            raise ArmError(why)
         if why := pause.reason():
             return str(Paused(why))
         if ahead := [claim for name, claim in claims().items() if name < self._path.name]:
@@ -108,9 +120,14 @@ class Ticket:
             return None if free else "Waiting for the last run to let go of the arm."
 
 
+class Hold(NamedTuple):
+    lock: BinaryIO
+    cancelled: Callable[[], str | None]
+
+
 @contextmanager
-def hold_arm(waiting: Callable[[str], None]) -> Iterator[BinaryIO]:
-    """Queue, unless this thread has a ticket already, then lock the arm. Raises Paused instead of waiting one out."""
+def hold_arm(waiting: Callable[[str], None]) -> Iterator[Hold]:
+    """Queue, unless a turn was granted already, then lock the arm. Raises Paused instead of waiting one out."""
 
     def unless_paused(why: str) -> None:
         if reason := pause.reason():
@@ -120,11 +137,12 @@ def hold_arm(waiting: Callable[[str], None]) -> Iterator[BinaryIO]:
     if (held := getattr(_mine, "lock", None)) and not held.closed:
         raise NotReady("Another environment of this program holds the arm. Close it first.")
     with ExitStack() as stack:
-        if not getattr(_mine, "ticket", None):
-            stack.enter_context(Ticket(Claim())).wait(unless_paused)
+        if not (ticket := next(iter(_granted), None)):
+            ticket = stack.enter_context(Ticket(Claim()))
+            ticket.wait(unless_paused)
         lock = _mine.lock = stack.enter_context(open_arm_lock())
         while not try_lock(lock):
             time.sleep(_POLL)
         if reason := pause.reason_for_holder():
             raise Paused(reason)
-        yield lock
+        yield Hold(lock, ticket.cancelled)

@@ -1,0 +1,53 @@
+"""Finding SenseAct, and looking at one of its environments without touching a device."""
+
+import io
+import warnings
+from contextlib import redirect_stderr, suppress
+from pkgutil import resolve_name
+from typing import Any
+
+from rlsearch_hosts.senseact.settings import UR_REACHER, SenseActSettings
+
+_MISSING = (
+    "SenseAct is not installed ({}). Get it from https://github.com/kindredresearch/SenseAct, since the package of "
+    "that name on PyPI is empty: pip install gym==0.26.2 git+https://github.com/kindredresearch/SenseAct"
+)
+
+
+class _Described(Exception):
+    pass
+
+
+def env_class(settings: SenseActSettings) -> Any:
+    with redirect_stderr(io.StringIO()):  # the old Gym prints a notice when imported
+        try:
+            base, reacher = resolve_name("senseact.rtrl_base_env:RTRLBaseEnv"), resolve_name(UR_REACHER)
+        except ImportError as error:
+            raise ValueError(_MISSING.format(error)) from None
+        try:
+            found = resolve_name(settings.env)
+        except (ImportError, AttributeError) as error:
+            raise ValueError(f"env: {error}") from None
+    if not (isinstance(found, type) and issubclass(found, base)):
+        raise ValueError(f"env: {settings.env} is not a SenseAct environment")
+    if issubclass(found, reacher) != bool(settings.address):
+        raise ValueError("address: is required for a UR's environment, and for no other")
+    return found
+
+
+def describe(settings: SenseActSettings) -> Any:
+    """An instance built as far as its spaces. It is SenseAct's base class that connects, so that part is cut off."""
+    found = env_class(settings)
+
+    class Halt(resolve_name("senseact.rtrl_base_env:RTRLBaseEnv")):  # type: ignore[misc]
+        def __init__(self, *arguments: Any, **keywords: Any) -> None:
+            raise _Described
+
+    # Halt comes between the class and that base, so the class's `super().__init__` reaches it first.
+    env: Any = object.__new__(type(found.__name__, (found, Halt), {}))
+    try:
+        with suppress(_Described), warnings.catch_warnings(action="ignore"):
+            env.__init__(**settings.arguments)
+    except (AssertionError, KeyError, TypeError) as error:
+        raise ValueError(f"options: SenseAct refused them: {error!r}") from None
+    return env

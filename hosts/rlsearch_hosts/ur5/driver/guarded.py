@@ -1,0 +1,81 @@
+"""What every environment on a robot does alike: take the arm, keep a guarded commander, and give the arm back."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from functools import cache
+from typing import Any
+
+import gymnasium
+import numpy as np
+
+from rlsearch_hosts.ur5.driver.guard import Job
+from rlsearch_hosts.ur5.driver.preparation import Ready, prepare
+from rlsearch_hosts.ur5.driver.session import Session
+from rlsearch_hosts.ur5.driver.settings import ControllerSettings
+from rlsearch_hosts.ur5.workstation import pause
+from rlsearch_hosts.ur5.workstation.errors import Paused
+from rlsearch_hosts.ur5.workstation.queue import hold_arm
+
+
+class GuardedEnv(gymnasium.Env):
+    """The first `reset` waits for its turn, checks the controller and takes the arm; `close` gives it back.
+
+    Whatever goes wrong with the arm raises ArmError, after the arm has been stopped or else paused.
+    """
+
+    def __init__(self, settings: ControllerSettings) -> None:
+        self.settings = settings
+        self.emulated = settings.ursim
+        self.must_be_emulated: bool | None = None
+        """Set it to refuse a controller of the other kind."""
+        self.details: dict[str, Any] = {}
+        """Facts for the run's record, as JSON."""
+        self._held = ExitStack()
+        self._session: Session | None = None
+
+    def rest(self) -> None:
+        raise NotImplementedError
+
+    def close(self) -> None:
+        self._session = None
+        self._held.close()
+
+    def _job(self, ready: Ready | None) -> Job:
+        """What is to command the arm. Raises NotReady to refuse."""
+        raise NotImplementedError
+
+    def _take_arm(self, address: str | None) -> None:
+        """Call it at every reset."""
+        with self._closing_on_error():
+            if not self._session:
+                hold, ready = self._held.enter_context(hold_arm(cache(logging.getLogger(__name__).warning))), None
+                if address:
+                    ready = prepare(self.settings, address, self.must_be_emulated)
+                    self.emulated, self.details["controller"] = ready.emulated, ready.facts
+                self._session = Session(self._job(ready), hold)
+                self._held.callback(self._session.close)
+            if why := pause.reason():
+                raise Paused(why)
+
+    def _ask(self, order: object) -> Any:
+        assert self._session
+        with self._closing_on_error():
+            return self._session.ask(order)
+
+    def _checked(self, action: np.ndarray) -> np.ndarray:
+        action = np.array(action, np.float32)
+        if action.shape != self.action_space.shape or not np.isfinite(action).all():
+            self.rest()
+            raise ValueError(
+                f"an action is an array of finite numbers of shape {self.action_space.shape}, not {action}"
+            )
+        return action
+
+    @contextmanager
+    def _closing_on_error(self) -> Iterator[None]:
+        try:
+            yield
+        except BaseException:
+            self.close()
+            raise

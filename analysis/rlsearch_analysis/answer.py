@@ -7,13 +7,14 @@ import numpy as np
 import pandas as pd
 
 from rlsearch_analysis.confirmation import hosts_of
-from rlsearch_analysis.phrases import count, listing, number, percent
+from rlsearch_analysis.phrases import count, listing, number, percent, rough
 from rlsearch_analysis.scoring import FAILED, STAGES
 
 if TYPE_CHECKING:
     from rlsearch_analysis.findings import Findings
 
 SIMULATOR = "ur5-sim"
+PRACTICAL_SEEDS = 10_000
 UNBIASED = (
     "Each confirmed mean is unbiased on its own, but the best of them is slightly high again, because it too was "
     "picked for doing well."
@@ -70,13 +71,14 @@ def _headline(findings: "Findings") -> str:
     else:
         opening = f"{best['config']} is the best configuration, with"
     where = f" on {listing(hosts_of(findings.runs, 'confirm'))}" if fresh and findings.changed == "host" else ""
-    figure = f"a {'confirmed ' * fresh}mean {results.objective} of {number(best['mean'])}{where}"
+    mean, low, high = (number(best[name], best["high"] - best["low"]) for name in ("mean", "low", "high"))
+    figure = f"a {'confirmed ' * fresh}mean {results.objective} of {mean}{where}"
     if results.mode == "min":
         figure += " (lower is better)"
     whose = f"For {best['config']}, t" if len(level) > 1 else "T"
     seeds = count(best["seeds"], "fresh seed" if fresh else "seed")
     if pd.notna(best["low"]):
-        basis = f"{whose}he 95% interval is {number(best['low'])} to {number(best['high'])}, from {seeds}."
+        basis = f"{whose}he 95% interval is {low} to {high}, from {seeds}."
     elif best["seeds"] == 1:
         runs = "one run" if best["runs"] == 1 else f"{best['runs']:,} repeats of one seed"
         basis = f"{whose}hat rests on {runs}, which gives no interval."
@@ -113,21 +115,26 @@ def _seeds(findings: "Findings") -> str:
             return "It takes at least two seeds of each to see the spread, and so to say how many would settle that."
         return "These scores show no spread, so they can't say how many seeds would settle that."
     sentences = []
-    finite = known[np.isfinite(known["seeds_needed"])]
+    finite = known[known["seeds_needed"] <= PRACTICAL_SEEDS]
     if len(finite):
         closest = finite.loc[finite["seeds_needed"].idxmax()]
-        need, have = closest["seeds_needed"], min(closest["seeds"], ranking["seeds"][0])
-        goal = "Settling that" if len(finite) == len(ties) else "Settling it where the runs show a gap"
+        need, have = rough(closest["seeds_needed"]), min(closest["seeds"], ranking["seeds"][0])
+        rivals = finite["config"].tolist()
+        goal = "Settling that" if len(finite) == len(ties) else f"Telling it from {listing(rivals, 4)}"
         sentences.append(
-            f"{goal} would take about {count(need, 'seed')} of each, {need - have:,.0f} more than now, "
+            f"{goal} would take about {count(need, 'seed')} of each, {need - have:,} more than now, "
             f"to find the gap of {number(abs(closest['behind']))} to {closest['config']} four times in five."
         )
-        if len(finite) > 3 and (half := finite["seeds_needed"].quantile(0.5, interpolation="higher")) < need:
-            sentences.append(f"About {half:,.0f} would do for half of these rivals.")
-        sentences.append("That holds if the gaps are as large as they look; they often turn out smaller.")
+        half = rough(finite["seeds_needed"].quantile(0.5, interpolation="lower"))
+        if len(finite) > 3 and half < need:
+            sentences.append(f"About {half:,} would do for half of these rivals.")
+        sentences.append("That holds if a gap is as large as it looks; it often turns out smaller.")
     if len(finite) < len(known):
-        close = known["config"].drop(finite.index).tolist()
-        sentences.append(f"No practical number of seeds would find a gap as small as that to {listing(close)}.")
+        close = known.drop(finite.index)
+        sentences.append(
+            f"The gap to {listing(close['config'].tolist())} is so small beside the noise that over "
+            f"{PRACTICAL_SEEDS:,} seeds of each would be needed to settle it."
+        )
     return " ".join(sentences)
 
 
@@ -165,6 +172,9 @@ def _against_search(findings: "Findings") -> str:
     finalists = findings.results.finalists
     if not best["finalist"]:
         text += " It was confirmed before the search was extended, and is no longer a finalist."
+    ahead = findings.ranking["config"][findings.ranking["behind"] < 0].tolist()
+    if earlier := [name for name in ahead if finalists and name not in finalists]:
+        text += f" {listing(earlier)}, confirmed before the search was extended and no longer a finalist, did better."
     if finalists and finalists[0] != best["config"]:
         text += f" The search's own first pick was {finalists[0]}."
     return text
@@ -174,10 +184,8 @@ def _new_run(findings: "Findings") -> str:
     best = findings.ranking.iloc[0]
     if pd.isna(best["run_low"]):
         return ""
-    text = (
-        f"A colleague who runs {best['config']} once, on a new seed, can expect {number(best['run_low'])} to "
-        f"{number(best['run_high'])} (95% prediction interval)"
-    )
+    low, high = (number(best[name], best["run_high"] - best["run_low"]) for name in ("run_low", "run_high"))
+    text = f"A colleague who runs {best['config']} once, on a new seed, can expect {low} to {high} (95% interval)"
     if best["failed"]:
         return f"{text}, unless that run fails."
     return f"{text}; its scores don't look normal, so take that as rough." if best["normal_p"] < 0.05 else f"{text}."

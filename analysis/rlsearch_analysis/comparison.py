@@ -113,6 +113,15 @@ def chance_better(a: np.ndarray, b: np.ndarray) -> float:
     return float((b.searchsorted(a, "left") + b.searchsorted(a, "right")).mean() / (2 * len(b)))
 
 
+def holm(p: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """P-values corrected by Holm's method, and what each was multiplied by. NaN stays NaN, and counts as a test."""
+    order = np.argsort(p, kind="stable")
+    factor, corrected = np.empty(len(p)), np.empty(len(p))
+    factor[order] = np.arange(len(p), 0, -1)
+    corrected[order] = np.maximum.accumulate((p * factor)[order])
+    return np.minimum(corrected, 1), factor
+
+
 def seeds_needed(
     gap: ArrayLike, sd: ArrayLike, paired: ArrayLike = False, level: ArrayLike = 0.05, power: float = 0.8
 ) -> np.ndarray:

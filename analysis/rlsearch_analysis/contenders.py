@@ -9,7 +9,7 @@ is the chance of declaring any difference at all.
 import numpy as np
 import pandas as pd
 
-from rlsearch_analysis.comparison import Difference, chance_better, difference, seeds_needed
+from rlsearch_analysis.comparison import Difference, chance_better, difference, holm, seeds_needed
 from rlsearch_analysis.estimates import sign_of
 from rlsearch_analysis.ranking import rank
 from rlsearch_analysis.results import Results
@@ -45,14 +45,18 @@ def contenders(results: Results, stage: str = "search", score: str = "score") ->
     tests = pd.DataFrame(gaps, columns=Difference._fields)
     behind = tests["value"].to_numpy(float)
     half_p = np.array([gap.p / 2 for gap in gaps])
-    p, factor = _corrected(np.where(behind > 0, half_p, 1 - half_p))
+    rivals = len(table) - 1
+    p, factor = holm(rivals * np.where(behind > 0, half_p, 1 - half_p))
     verdict = np.select(
         [table["failed"] == table["runs"], table.index == 0, p <= LEVEL], ["failed", "best", "worse"], "tied"
     )
     tied = verdict == "tied"
     needed = np.full(len(table), np.nan)
     needed[tied] = seeds_needed(
-        behind[tied], tests["sd"][tied], tests["test"][tied] == "paired t", 2 * LEVEL / factor[tied]
+        behind[tied],
+        tests["sd"][tied],
+        tests["test"][tied] == "paired t",
+        2 * LEVEL / (rivals * np.maximum(factor[tied], 2)),
     )
     # The seeds that both already have did not settle it.
     have = table["seeds"].to_numpy()
@@ -60,13 +64,3 @@ def contenders(results: Results, stage: str = "search", score: str = "score") ->
     return table.assign(
         verdict=verdict, behind=behind, test=tests["test"], p=p, chance_better=chances, seeds_needed=needed
     )
-
-
-def _corrected(one_sided: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The corrected p-values, and what each was multiplied by. The leader's own is NaN, and sorts last."""
-    k = len(one_sided)
-    order = np.argsort(one_sided, kind="stable")
-    factor, p = np.empty(k), np.empty(k)
-    factor[order] = np.maximum(k - np.arange(k), 2) * (k - 1)
-    p[order] = np.maximum.accumulate((one_sided * factor)[order])
-    return np.minimum(p, 1), factor

@@ -14,9 +14,9 @@ from rlsearch_analysis.bootstrap import bootstrap_interval, bootstrap_means, nor
 from rlsearch_analysis.confirmation import changed_conditions, confirmation_table
 from rlsearch_analysis.effects import expected_best, importances, parameter_table
 from rlsearch_analysis.estimates import Interval, chance_of_meeting, sign_of, varies
-from rlsearch_analysis.fitting import COLUMNS, Distributions, claim_probabilities, fit_distributions
+from rlsearch_analysis.fitting import COLUMNS, Distributions, claim_probabilities, fit_distributions, names_to_fit
 from rlsearch_analysis.outliers import outlying_runs
-from rlsearch_analysis.ranking import rank
+from rlsearch_analysis.ranking import leading_stage, rank
 from rlsearch_analysis.results import RUN_KEY, Results
 from rlsearch_analysis.samples import Sample, described_ranking, samples_of
 from rlsearch_analysis.scoring import STAGES, complete_runs
@@ -24,6 +24,7 @@ from rlsearch_analysis.scoring import STAGES, complete_runs
 __all__ = ["Findings", "analyse"]
 
 FEATURED = 30
+FITTED = 6
 # Three runs have only ten different bootstrap means, which no continuous distribution fits.
 FEWEST_SEEDS_TO_FIT = 5
 
@@ -138,7 +139,7 @@ def analyse(
     claims: Mapping[str, float] | None = None,
     *,
     distributions: Distributions = "paper",
-    fitted: int = 10,
+    fitted: int = FITTED,
     time_limit: float = 5.0,
     seed: int = 0,
 ) -> Findings:
@@ -149,18 +150,16 @@ def analyse(
     """
     if isinstance(results, pd.DataFrame):
         results = Results(results, paired=False)
-    sign_of(results.mode)
+    check_options(distributions, time_limit, seed)
     runs = complete_runs(results)
     claims = _checked(claims or {}, [*results.configs, *runs["config"].unique()])
     # Scores near the largest float overflow, and what depends on them is then unknown.
     with np.errstate(all="ignore"):
         samples = {stage: samples_of(results, stage) for stage in STAGES}
         rankings = {stage: described_ranking(results, stage, samples[stage]) for stage in STAGES}
-        lead = "confirm" if samples["confirm"] or (len(rankings["confirm"]) and rankings["search"].empty) else "search"
+        lead = leading_stage(results)
         stage_of = {config: stage for stage in STAGES for config in samples[stage]}
-        order = [config for stage in (lead, "search") for config in rankings[stage]["config"] if config in stage_of]
-        order = list(dict.fromkeys(order))
-        featured = [name for place, name in enumerate(order) if place < max(FEATURED, fitted) or name in claims]
+        featured = featured_configs(results, claims, fitted)
 
         resampled = {}
         for place, config in enumerate(featured):
@@ -202,6 +201,20 @@ def analyse(
             resampled=resampled,
             seed=seed,
         )
+
+
+def check_options(distributions: Distributions, time_limit: float, seed: int) -> None:
+    """Refuse bad arguments of `analyse`, even where the study has nothing to fit."""
+    names_to_fit(distributions, time_limit)
+    if seed < 0:
+        raise ValueError(f"The bootstrap's seed must be 0 or more, but is {seed}.")
+
+
+def featured_configs(results: Results, claims: Mapping[str, float], fitted: int = FITTED) -> list[str]:
+    """The configurations that get plots of their own, and so the only ones whose curves are needed."""
+    ranked = [rank(results, stage) for stage in ("confirm", "search")]
+    order = dict.fromkeys(name for table in ranked for name in table["config"][table["good_mean"].notna()])
+    return [name for place, name in enumerate(order) if place < max(FEATURED, fitted) or name in claims]
 
 
 def strict(value: Any) -> Any:

@@ -41,9 +41,7 @@ def fit_distributions(
     six are fitted here. Any other set is fitted in `workers` processes, with `time_limit` seconds for each fit.
     """
     sample = as_sample(means)
-    names = _names(distributions)
-    if not 0 < time_limit <= 86_400:
-        raise ValueError(f"The time limit of a fit must be above 0 seconds and at most a day, but is {time_limit}.")
+    names = names_to_fit(distributions, time_limit)
     if not varies(sample):
         fits = [{"distribution": name, "error": "the values don't vary"} for name in names]
     elif distributions == "paper":
@@ -72,13 +70,15 @@ def claim_probabilities(fits: pd.DataFrame, means: ArrayLike, claim: float, mode
     return table.assign(p=table["pd"] * table["pv"], share=share, p_share=table["pd"] * share).reset_index(drop=True)
 
 
-def _names(distributions: Distributions) -> list[str]:
+def names_to_fit(distributions: Distributions, time_limit: float) -> list[str]:
+    if not 0 < time_limit <= 86_400:
+        raise ValueError(f"The time limit of a fit must be above 0 seconds and at most a day, but is {time_limit}.")
     if distributions == "paper":
         return list(PAPER_DISTRIBUTIONS)
     known = all_distributions()
     if distributions == "all":
         return known
-    names = [distributions] if isinstance(distributions, str) else list(distributions)
+    names = [distributions] if isinstance(distributions, str) else list(dict.fromkeys(distributions))
     if unknown := [name for name in names if name not in known]:
         raise ValueError(f"SciPy has no continuous distribution '{unknown[0]}'. Give paper, all, or a list of names.")
     return names

@@ -3,30 +3,39 @@
 import math
 from collections.abc import Sequence
 
-__all__ = ["count", "decimals", "listing", "number", "percent", "probability"]
+__all__ = ["count", "listing", "number", "percent", "probability"]
 
 MISSING = "–"
 
 
-def decimals(size: float) -> int | None:
-    """The decimals to show of numbers about this large, or None where powers of ten read better."""
-    if size == 0 or 10 <= size < 1e7:
-        return 2 if size < 1e4 else 0
-    return 3 - math.floor(math.log10(size)) if 1e-3 <= size < 10 else None
+def decimals(size: float, spread: float = math.nan) -> int | None:
+    """The decimals that show numbers of this size, and differences of this spread. None where powers of ten do."""
+    if size and not 1e-3 <= size < 1e9:
+        return None
+    places = 0 if size >= 1e4 else 2 if size >= 1 or not size else 2 - math.floor(math.log10(size))
+    return max(places, 1 - math.floor(math.log10(spread))) if 1e-9 * size < spread < math.inf else places
 
 
-def number(value: float, places: int | None = None) -> str:
-    """`value` to at least four figures, or with `places` decimals."""
+def number(value: float, spread: float = math.nan) -> str:
+    """`value` to at least three figures, and finely enough to show a difference of `spread`."""
+    return fixed(value, decimals(abs(value), spread))
+
+
+def fixed(value: float, places: int | None) -> str:
     if math.isnan(value):
         return MISSING
-    if places is None:
-        places = decimals(abs(value))
-    return f"{value:.4g}" if places is None else f"{value:.{places}f}"
+    return f"{value:.4g}" if places is None or abs(value) >= 1e9 else f"{value:.{places}f}"
+
+
+def rough(seeds: float) -> int:
+    """An estimated count, rounded up to two figures."""
+    unit = 10 ** max(0, len(str(int(seeds))) - 2)
+    return math.ceil(seeds / unit) * unit
 
 
 def probability(value: float) -> str:
     """A p-value or a chance, never rounded to a flat zero."""
-    return "<0.001" if 0 < value < 0.0005 else number(value, 3)
+    return "<0.001" if 0 < value < 0.0005 else fixed(value, 3)
 
 
 def percent(share: float) -> str:

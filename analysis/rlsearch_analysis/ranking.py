@@ -10,6 +10,12 @@ from rlsearch_analysis.scoring import scored_runs, seed_scores
 __all__ = ["rank"]
 
 
+def leading_stage(results: Results) -> str:
+    """The stage that an answer should rest on: `confirm` once it has a good run, or if there is nothing else."""
+    confirmed = scored_runs(results, "confirm")
+    return "confirm" if not confirmed["failed"].all() or (len(confirmed) and scored_runs(results).empty) else "search"
+
+
 def rank(results: Results, stage: str = "search", score: str = "score") -> pd.DataFrame:
     """A row for each configuration with a scored run in `stage`, best first.
 
@@ -17,7 +23,8 @@ def rank(results: Results, stage: str = "search", score: str = "score") -> pd.Da
     Student t interval over seeds. They are NaN for one seed and for equal scores, which say nothing of the spread.
     Failed and diverged runs count as the worst score of the stage; `good_mean` leaves them out. Of equal means, the
     one with the smaller share of failures comes first. Those that a race dropped come after the rest, the last to go
-    first: a mean of a few early seeds must not beat one that passed it on those seeds.
+    first: a mean of a few early seeds must not beat one that passed it on those seeds. Confirmations of
+    those that are no longer finalists come last too, so that an extended search picks what one run whole would.
     """
     runs = scored_runs(results, stage, score)
     by_seed = seed_scores(runs).groupby("config", sort=False)["value"]
@@ -40,8 +47,10 @@ def rank(results: Results, stage: str = "search", score: str = "score") -> pd.Da
         }
     ).reset_index()
     loss = table["mean"] if results.mode_of(score) == "min" else -table["mean"]
-    raced = stage == "search" and score in ("score", results.objective)
-    dropped = table["config"].isin(list(results.dropped) if raced else [])
+    if stage == "confirm":
+        out = ~table["config"].isin(results.finalists) & bool(results.finalists)
+    else:
+        out = table["config"].isin(list(results.dropped) if score in ("score", results.objective) else [])
     names, failures = table["config"].to_numpy(str), table["failed"] / table["runs"]
-    order = np.lexsort((names, failures, loss, -table["seeds"] * dropped, dropped, failures == 1))
+    order = np.lexsort((names, failures, loss, -table["seeds"] * (out & (stage == "search")), out, failures == 1))
     return table.iloc[order].reset_index(drop=True)

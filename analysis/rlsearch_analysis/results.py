@@ -46,6 +46,10 @@ class Results:
     modes: dict[str, Literal["max", "min"]] = field(default_factory=dict)
     """Which way is better for scores other than the objective. Higher, where one isn't named."""
 
+    def __post_init__(self) -> None:
+        if wrong := [mode for mode in (self.mode, *self.modes.values()) if mode not in ("max", "min")]:
+            raise ValueError(f"The mode is max or min, not '{wrong[0]}'.")
+
     def mode_of(self, score: str) -> Literal["max", "min"]:
         """Which way is better for a column of `runs`."""
         return self.mode if score in ("score", self.objective) else self.modes.get(score, "max")

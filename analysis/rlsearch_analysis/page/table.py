@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from rlsearch_analysis.phrases import MISSING, decimals, number
+from rlsearch_analysis.phrases import MISSING, decimals, fixed
 from rlsearch_analysis.spreadsheet import write_csv
 
 _LATEX = str.maketrans(
@@ -67,8 +67,9 @@ class Table:
 
     def _cells(self, name: str, column: pd.Series) -> list[Cell]:
         values = column.tolist()
-        sizes = [abs(value) for value in values if isinstance(value, float) and np.isfinite(value) and value]
-        places = decimals(float(np.median(sizes))) if sizes else None
+        floats = [value for value in values if isinstance(value, float) and np.isfinite(value)]
+        sizes = sorted(abs(value) for value in floats if value)
+        places = decimals(sizes[len(sizes) // 2], max(floats) - min(floats)) if sizes else 0
 
         def cell(value: Any) -> Cell:
             if pd.isna(value) is True:
@@ -78,7 +79,7 @@ class Table:
             if name in self.formats:
                 return Cell(self.formats[name](value), key)
             if isinstance(value, float):
-                return Cell(number(value, places if abs(value) < 1e7 else None), key)
+                return Cell(fixed(value, places), key)
             return Cell(("yes" if value else "no") if is_flag else str(value), key)
 
         return [cell(value) for value in values]

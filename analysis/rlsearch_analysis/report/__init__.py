@@ -12,7 +12,8 @@ __all__ = ["build_report"]
 def build_report(findings: Findings) -> Page:
     """The page for what `analyse` found. Call its `write`, `save_figures` or `save_tables`."""
     lead, *rest = findings.answer
-    opening = [Text(lead, "lead"), *map(Text, rest), *(Text(caution, "caution") for caution in findings.cautions)]
+    opening = [Text(lead, "lead"), *recipe.winning_parameters(findings), *map(Text, rest)]
+    opening += [Text(caution, "caution") for caution in findings.cautions]
     sections = [
         Section("The answer", opening),
         Section("Confirmation", standing.confirmation(findings)),

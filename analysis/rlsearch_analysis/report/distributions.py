@@ -87,8 +87,8 @@ def section(findings: Findings) -> list[Block]:
 
 def histogram(axes: Axes, means: np.ndarray, fits: pd.DataFrame, claim: float | None = None) -> None:
     """Draw bootstrap means, their normal curve, and the best of `fits` from `fit_distributions`."""
-    heights, edges = np.histogram(means, np.linspace(means.min(), means.max(), 41), density=True)
-    axes.stairs(heights, edges, fill=True, color="#d5e2ee")
+    heights, edges = np.histogram(means, np.linspace(means.min(), means.max(), 31), density=True)
+    axes.stairs(heights, edges, fill=True, color="#c9d9e8")
     grid = np.linspace(edges[0], edges[-1], 80)
     best = fits[fits["error"].isna()].head(DRAWN_FITS)
     with np.errstate(all="ignore"):

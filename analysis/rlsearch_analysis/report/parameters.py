@@ -70,6 +70,11 @@ def _effect(findings: Findings, ranking: pd.DataFrame, column: pd.Series, figure
             axes.set_xscale("log")
             axes.xaxis.set_major_locator(LogLocator(numticks=6))
             axes.xaxis.set_minor_locator(NullLocator())
+        elif levels[0] > 0.5 and levels[-1] < 1 and 1 - levels[0] >= 16 * (1 - levels[-1]):
+            # A discount factor, whose values crowd towards 1.
+            axes.set_xscale("logit")
+            axes.set_xticks([tick for tick in 1 - 0.1 ** np.arange(1, 5) if tick <= 1 - (1 - levels[-1]) / 4])
+            axes.xaxis.set_minor_locator(NullLocator())
         axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: level_name(float(value))))
         if len(levels) <= MOST_TICKS and len(levels) <= len(places) / 2:
             along = np.log(levels) if spread_by_factors else levels

@@ -14,7 +14,7 @@ def failures(findings: Findings) -> list[Block]:
     if runs.empty:
         return [Text("No run failed, diverged or was interrupted.")] if len(findings.runs) else []
     errors = runs["error"].astype(object).where(runs["error"].notna(), "").map(lambda error: str(error).strip())
-    causes = errors.map(lambda error: error.rpartition("\n")[2][:300])
+    causes = errors.map(_cause)
     causes = causes.mask((causes == "") & (runs["status"] == "diverged"), "a number was not finite")
     statuses = [f"{how_many:,} {status}" for status, how_many in runs["status"].value_counts().items()]
     text = (
@@ -48,6 +48,11 @@ def outliers(findings: Findings) -> list[Block]:
     shown = runs.assign(treatment=treatment)[list(columns)].rename(columns=columns)
     caption = "The configuration's mean and 95% interval, with and without all its runs that are listed here."
     return [Text(text), Table("outliers", shown, caption)]
+
+
+def _cause(error: str) -> str:
+    """The line that names the error: the first, or the last of a bare traceback."""
+    return error.split("\n")[-1 if error.startswith("Traceback") else 0][:300]
 
 
 def _key(findings: Findings) -> dict[str, str]:

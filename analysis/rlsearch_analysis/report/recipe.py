@@ -5,7 +5,7 @@ from typing import Any
 import pandas as pd
 import yaml
 
-from rlsearch_analysis.effects import parameter_table
+from rlsearch_analysis.effects import parameter_table, varying
 from rlsearch_analysis.findings import Findings, strict
 from rlsearch_analysis.page import Block, Code, Facts, Folded, Table, Text
 from rlsearch_analysis.scoring import STAGES
@@ -28,6 +28,14 @@ def section(findings: Findings) -> list[Block]:
     if launches and (text := launches[-1].get("search_text")):
         blocks.append(Folded("The search file as it was written", [Code(text)]))
     return blocks
+
+
+def winning_parameters(findings: Findings) -> list[Block]:
+    """What sets the best configuration apart, since its name seldom says."""
+    table = varying(parameter_table(findings.results.configs))
+    own = table.loc[findings.best].dropna() if findings.best in table.index else {}
+    facts = {name: f"{value:.5g}" if isinstance(value, float) else value for name, value in own.items()}
+    return [Facts(facts)] if facts else []
 
 
 def _launch(launch: dict[str, Any]) -> list[Block]:
@@ -75,16 +83,11 @@ def _parameters(findings: Findings) -> list[Block]:
     fixed = {str(name): column.iloc[0] for name, column in table.items() if column.nunique(dropna=False) == 1}
     varied = table.drop(columns=list(fixed))
     blocks: list[Block] = []
-    if findings.best in table.index and not varied.empty:
-        blocks += [
-            Text(f"The parameters of {findings.best}", "heading"),
-            Facts(varied.loc[findings.best].dropna().to_dict()),
-        ]
     if fixed:
         blocks += [Text("The same in every configuration", "heading"), Facts(fixed)]
     if not varied.empty:
         shown = pd.concat([varied.index.to_series(name="Configuration"), varied], axis=1)
         # Rounded values would not repeat a run.
         exact = Table("parameters", shown, formats=dict.fromkeys(shown.columns, str))
-        blocks.append(Folded("The parameters of every configuration", [exact]))
+        blocks += [Text("Each configuration's own", "heading"), exact]
     return blocks

@@ -1,0 +1,77 @@
+"""Outputs, gradients and Fisher-vector products against torch autograd."""
+
+import numpy as np
+import pytest
+
+from rlsearch.algorithms.onpolicy.fisher import Fisher
+from rlsearch.algorithms.onpolicy.network import new_network, predict
+from rlsearch.algorithms.onpolicy.surrogate import add_policy_gradient
+from rlsearch.algorithms.onpolicy.value import add_value_gradient
+from tests.algorithms.oracle import Twin, assert_close, flat, random_network, random_samples
+
+# Sizes that leave a remainder of every vector, tile and chunk, and the paper's extremes.
+SIZES = [
+    ([1, 1, 2], 1),
+    ([3, 5, 5, 3], 7),
+    ([8, 64, 64, 64, 2], 16),
+    ([37, 33, 33, 33, 33, 19], 131),
+    ([8, 2048, 2], 41),
+]
+each_size = pytest.mark.parametrize(("sizes", "n"), SIZES, ids=str)
+each_policy = pytest.mark.parametrize("discrete", [False, True], ids=["gaussian", "categorical"])
+
+
+@pytest.fixture
+def generator():
+    return np.random.default_rng(0)
+
+
+def test_tanh_over_its_whole_range():
+    net = new_network([(np.ones((1, 1)), np.zeros(1))] * 2)
+    x = np.r_[np.linspace(-12, 12, 100_000), np.logspace(-30, 38, 200), np.inf, np.nan].astype(np.float32)[:, None]
+    y = np.empty_like(x)
+    predict(net, x[:-2], y[:-2])
+    np.testing.assert_allclose(y[:-2], np.tanh(x[:-2].astype(float)), rtol=5e-7)
+    predict(net, x[-1:], y[-1:])
+    assert np.isnan(y[-1])
+
+
+@each_size
+def test_outputs(sizes, n, generator):
+    net, x = random_network(sizes, generator), generator.normal(size=(n, sizes[0])).astype(np.float32)
+    predict(net, x, y := np.empty((n, sizes[-1]), np.float32))
+    assert_close(y, Twin(net, sizes[1])(x).detach().numpy())
+
+
+@each_size
+@each_policy
+@pytest.mark.parametrize(("clip", "entropy_coef"), [(0.2, 0.0), (0.2, 0.3), (np.inf, 0.3)])
+def test_policy_gradient(sizes, n, discrete, clip, entropy_coef, generator):
+    net = random_network(sizes, generator)
+    samples = random_samples(net, discrete, n + 5, generator, drift=0.3 if n > 1 else 0.01)
+    rows = generator.permutation(n + 5)[:n].astype(np.uint32)
+    add_policy_gradient(net, samples, rows, clip, entropy_coef)
+    twin, ours = Twin(net, sizes[1]), flat(net, net.gradient, sizes[1])
+    assert_close(ours, twin.gradient(-twin.objective(samples, rows, clip, entropy_coef)))
+    assert np.count_nonzero(ours) == np.count_nonzero(net.gradient), "the padding must get no gradient"
+
+
+@each_size
+def test_value_gradient(sizes, n, generator):
+    net = random_network([*sizes[:-1], 1], generator)
+    x, targets = generator.normal(size=(n + 5, sizes[0])).astype(np.float32), generator.normal(size=n + 5)
+    rows = generator.permutation(n + 5)[:n].astype(np.uint32)
+    add_value_gradient(net, x, targets, rows)
+    twin = Twin(net, sizes[1])
+    assert_close(flat(net, net.gradient, sizes[1]), twin.gradient(twin.value_loss(x[rows], targets[rows])))
+
+
+@each_size
+@each_policy
+def test_fisher_vector_product(sizes, n, discrete, generator):
+    net, x = random_network(sizes, generator), generator.normal(size=(n, sizes[0])).astype(np.float32)
+    fisher, twin = Fisher(net, discrete, x, damping=0.1), Twin(net, sizes[1])
+    for _ in range(2):
+        v = random_network(sizes, generator).theta
+        plain_v = flat(net, v, sizes[1])
+        assert_close(flat(net, fisher(v), sizes[1]), twin.fisher_product(x, discrete, plain_v) + 0.1 * plain_v)

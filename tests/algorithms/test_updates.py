@@ -1,0 +1,102 @@
+"""Whole updates against the same algorithms written plainly with torch and SciPy."""
+
+import numpy as np
+import pytest
+import torch
+from scipy.sparse.linalg import LinearOperator, cg
+
+from rlsearch.algorithms.ppo import PPO, PPOLearner
+from rlsearch.algorithms.trpo import TRPO, TRPOLearner
+from rlsearch_hosts.draws import new_stream, shuffle
+from tests.algorithms.oracle import PlainAdam, Twin, assert_close, flat, random_network, random_samples
+
+SIZE, N = 7, 150
+each_policy = pytest.mark.parametrize("discrete", [False, True], ids=["gaussian", "categorical"])
+
+
+class Case:
+    def __init__(self, discrete):
+        generator = np.random.default_rng(0)
+        self.policy, self.value = (random_network([3, SIZE, SIZE, outputs], generator) for outputs in (3, 1))
+        self.samples, self.targets = random_samples(self.policy, discrete, N, generator), generator.normal(size=N)
+        self.policy_twin, self.value_twin = Twin(self.policy, SIZE), Twin(self.value, SIZE)
+        self.stream = new_stream(generator)
+
+    def update(self, make_learner, params, remaining=1.0):
+        """How the two networks' parameters change."""
+        learner = make_learner(params, self.policy, self.value, self.stream.copy())
+        before = [net.theta.copy() for net in (self.policy, self.value)]
+        learner.update(self.samples, self.targets, remaining)
+        return [flat(net, net.theta - old, SIZE) for net, old in zip((self.policy, self.value), before, strict=True)]
+
+    def minibatches(self, epochs, size):
+        for _ in range(epochs):
+            shuffle(self.stream, order := np.empty(N, np.uint32))
+            yield from order[: N - N % size].reshape(-1, size)
+
+
+@each_policy
+@pytest.mark.parametrize(("schedule", "scale"), [("constant", 1), ("linear", 0.25)])
+def test_ppo(discrete, schedule, scale):
+    case = Case(discrete)
+    params = PPO.params(step_size=0.02, minibatch_size=32, epochs=3, entropy_coef=0.05, schedule=schedule)
+    ours = np.concatenate(case.update(PPOLearner, params, remaining=0.25))
+
+    policy, value, adam, moved = case.policy_twin, case.value_twin, PlainAdam(1e-5), 0
+    for rows in case.minibatches(3, 32):
+        loss = value.value_loss(case.samples.x[rows], case.targets[rows])
+        loss = loss - policy.objective(case.samples, rows, 0.2 * scale, 0.05)
+        step = adam.step(torch.cat(torch.autograd.grad(loss, [policy.theta, value.theta])).numpy(), 0.02 * scale)
+        policy.theta.data += torch.tensor(step[: len(policy.theta)])
+        value.theta.data += torch.tensor(step[len(policy.theta) :])
+        moved += step
+    assert_close(ours, moved, 1e-4)
+
+
+@each_policy
+@pytest.mark.parametrize(("max_kl", "entropy_coef", "must_halve"), [(0.001, 0.05, False), (1000.0, 1.0, True)])
+@pytest.mark.parametrize("cg_iters", [4, 100])
+def test_trpo_policy_step(discrete, max_kl, entropy_coef, must_halve, cg_iters):
+    """Conjugate gradients stop early or converge: in between, float32's iterates lag behind float64's."""
+    case = Case(discrete)
+    ours, _ = case.update(
+        TRPOLearner, TRPO.params(max_kl=max_kl, cg_iters=cg_iters, cg_damping=0.1, entropy_coef=entropy_coef)
+    )
+
+    twin, samples = case.policy_twin, case.samples
+    old = twin.objective(samples, entropy_coef=entropy_coef)
+    shape = (len(twin.theta),) * 2
+    fisher = LinearOperator(shape, lambda v: twin.fisher_product(samples.x[::5], discrete, v) + 0.1 * v, dtype=float)
+    x, _ = cg(fisher, twin.gradient(old), rtol=0, atol=1e-5, maxiter=cg_iters)
+    full = x * np.sqrt(2 * max_kl / (x @ fisher.matvec(x)))
+    for halvings in range(10):
+        theta = twin.theta + torch.tensor(full / 2**halvings)
+        improves = twin.objective(samples, entropy_coef=entropy_coef, theta=theta) >= old
+        if improves and twin.kl(samples.x, discrete, theta) <= 1.5 * max_kl:
+            break
+    assert halvings > 0 or not must_halve
+    assert_close(ours, full / 2**halvings, 5e-4)
+
+
+def test_trpo_value_passes():
+    case = Case(False)
+    _, ours = case.update(TRPOLearner, TRPO.params(step_size=0.01, vf_iters=4))
+    twin, adam, moved = case.value_twin, PlainAdam(1e-8), 0
+    for rows in case.minibatches(4, 64):
+        step = adam.step(twin.gradient(twin.value_loss(case.samples.x[rows], case.targets[rows])), 0.01)
+        twin.theta.data += torch.tensor(step)
+        moved += step
+    assert_close(ours, moved, 1e-4)
+
+
+def test_trpo_keeps_the_policy_if_there_is_no_gradient():
+    case = Case(False)
+    case.samples.advantages[:] = 0
+    policy, value = case.update(TRPOLearner, TRPO.params())
+    assert not policy.any()
+    assert value.any()
+
+
+def test_trpo_keeps_the_policy_if_no_try_passes():
+    policy, _ = Case(False).update(TRPOLearner, TRPO.params(max_kl=1e30))
+    assert not policy.any()

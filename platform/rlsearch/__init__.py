@@ -19,6 +19,7 @@ _HOMES = {
     "compare": "reporting",
     "exclude": "reporting",
     "replay": "replaying",
+    "reproduce_gridworld": "reproduce.gridworld",
     "InputError": "errors",
     "SearchError": "errors",
 }

@@ -8,7 +8,7 @@ from typing import Any
 
 import typer
 
-from rlsearch.commands import compare, export, replay, report, robot, search, status
+from rlsearch.commands import compare, export, replay, report, reproduce_gridworld, robot, search, status
 from rlsearch.errors import InputError, SearchError
 
 app = typer.Typer(
@@ -44,6 +44,7 @@ add(app, "export", export.command)
 add(app, "report", report.command)
 add(app, "compare", compare.command)
 add(app, "replay", replay.command)
+add(reproduce, "gridworld", reproduce_gridworld.command)
 app.add_typer(reproduce, name="reproduce")
 arm = typer.Typer(help="The arm's stand-in, the arm, and its queue.", no_args_is_help=True)
 for robot_command in (robot.emulate, robot.check, robot.status, robot.resume):

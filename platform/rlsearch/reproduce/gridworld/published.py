@@ -1,0 +1,135 @@
+"""Reads the authors' published means, from curves.csv and grids.csv, and lines them up with our experiments."""
+
+import csv
+import math
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from rlsearch.errors import InputError
+from rlsearch.reproduce.gridworld.plan import AGENTS, EXPERIMENTS, GRIDS, MEASURES
+from rlsearch_analysis.phrases import count, listing
+
+_CURVES = ("experiment", "runs", "agent", "step", *MEASURES)
+_GRIDS = ("figure", "runs", "agent", "row_parameter", "row_value", "column_parameter", "column_value", *MEASURES)
+_NUMBERS = {"runs", "step", "row_value", "column_value", *MEASURES}
+
+
+class Means(NamedTuple):
+    """A curve's points or a grid's cells, NaN where none is published, and the number of runs behind each."""
+
+    means: np.ndarray
+    runs: np.ndarray
+
+
+@dataclass
+class Published:
+    """Has the keys of `Runs`."""
+
+    curves: dict[tuple[str, str, str], Means] = field(default_factory=dict)
+    grids: dict[tuple[str, str, str], Means] = field(default_factory=dict)
+    unmatched: list[str] = field(default_factory=list)
+    """Says which rows belong to none of the paper's experiments and grids."""
+
+
+def read_published(folder: Path) -> Published:
+    files = {path.name.lower(): path for path in folder.glob("*")}
+    if not files.keys() & {"curves.csv", "grids.csv"}:
+        raise InputError(f"--published: {folder} should be a folder that holds curves.csv, grids.csv or both")
+    published = Published()
+    for name, columns, locate, target in (
+        ("curves.csv", _CURVES, _point, published.curves),
+        ("grids.csv", _GRIDS, _cell, published.grids),
+    ):
+        strays: Counter[str] = Counter()
+        for line, row in _rows(files[name], columns) if name in files else ():
+            if not (found := locate(row)):
+                strays[f"{row[columns[0]]} {row['agent']}"] += 1
+                continue
+            of, shape, place = found
+            for measure in MEASURES:
+                means, runs = target.setdefault((of, row["agent"], measure), Means(*np.full((2, *shape), np.nan)))
+                if np.isfinite(means[place]):
+                    raise InputError(f"{files[name]}, line {line}: an earlier line has the same point or cell")
+                means[place], runs[place] = row[measure], row["runs"]
+        if strays:
+            published.unmatched.append(
+                f"Not compared, as no part of the paper's experiments: {count(strays.total(), 'row')} of {name} "
+                f"({listing(list(strays))})."
+            )
+    for (experiment, agent, _), curve in published.curves.items():
+        if np.isnan(curve.means).any():
+            step = 50 * np.isnan(curve.means).argmax()
+            raise InputError(f"{files['curves.csv']}: the curve of {agent} in {experiment} lacks step {step}")
+    return published
+
+
+def _point(row: dict[str, Any]) -> tuple[str, tuple[int, ...], tuple[int, ...]] | None:
+    """The experiment, the shape of its curves, and the row's place there."""
+    experiment = EXPERIMENTS.get(row["experiment"])
+    if experiment and row["agent"] in AGENTS and row["step"] in (steps := range(0, experiment.task.steps, 50)):
+        return row["experiment"], (len(steps),), (steps.index(row["step"]),)
+    return None
+
+
+def _cell(row: dict[str, Any]) -> tuple[str, tuple[int, ...], tuple[int, ...]] | None:
+    """The figure, the shape of the grid, and the row's place there."""
+    figure = re.split(r"\D", row["figure"])[0]  # as in 4-right
+    values = {row[f"{axis}_parameter"]: round(row[f"{axis}_value"], 9) for axis in ("row", "column")}
+    for grid in GRIDS:
+        axes = grid.axes.items()
+        if (grid.figure, grid.agent) == (figure, row["agent"]) and all(values.get(k) in levels for k, levels in axes):
+            return figure, grid.shape, tuple(levels.index(values[name]) for name, levels in axes)
+    return None
+
+
+def _rows(path: Path, columns: tuple[str, ...]) -> Iterator[tuple[int, dict[str, Any]]]:
+    """Each row under the header, with its line's number."""
+    try:
+        lines = path.read_text("utf-8-sig").lower().replace("−", "-").splitlines()
+    except (OSError, UnicodeDecodeError) as error:
+        raise InputError(f"{path}: {getattr(error, 'strerror', 'should be saved as UTF-8')}") from None
+    start, separator, header = _header(path, lines, columns)
+    for line, text in enumerate(lines[start:], start + 1):
+        cells = _cells(text, separator)
+        if not any(cells):
+            continue
+        if any(cells[len(header) :]):
+            raise InputError(f"{path}, line {line}: has more cells than the header")
+        row: dict[str, Any] = dict.fromkeys(columns, "") | dict(zip(header, cells, strict=False))
+        for name in _NUMBERS.intersection(columns):
+            # Beside commas as separators a comma may group thousands, so only beside others is it a decimal mark.
+            number = row[name] if separator == "," else row[name].replace(",", ".")
+            try:
+                value = float(number)
+            except ValueError:
+                value = math.nan
+            whole = name in ("runs", "step")
+            if not math.isfinite(value) or (
+                whole and (not re.fullmatch(r"\d+(\.00?)?", number) or value < (name == "runs"))
+            ):
+                kind = "count" if whole else "number"
+                raise InputError(f"{path}, line {line}: {name} should be a plain {kind}, got '{row[name]}'")
+            row[name] = value
+        yield line, row
+
+
+def _header(path: Path, lines: list[str], columns: tuple[str, ...]) -> tuple[int, str, list[str]]:
+    """The header's line number, separator and names."""
+    for number, line in enumerate(lines[:20], 1):
+        for separator in ",;\t|":
+            names = [re.sub(r"[ -]", "_", cell) for cell in _cells(line, separator)]
+            if all(names.count(column) == 1 for column in columns):
+                return number, separator, names
+    raise InputError(f"{path}: needs a header with each of the columns {', '.join(columns)}, once")
+
+
+def _cells(line: str, separator: str) -> list[str]:
+    return [
+        cell.strip() for row in csv.reader([line[:10_000]], delimiter=separator, skipinitialspace=True) for cell in row
+    ]

@@ -53,8 +53,10 @@ def test_ppo(discrete, schedule, scale):
     assert_close(ours, moved, 1e-4)
 
 
-@each_policy
-@pytest.mark.parametrize(("max_kl", "entropy_coef", "must_halve"), [(0.001, 0.05, False), (1000.0, 1.0, True)])
+@pytest.mark.parametrize(
+    ("discrete", "max_kl", "entropy_coef", "must_halve"),
+    [(False, 0.001, 0.05, False), (True, 0.001, 0.05, False), (False, 1000.0, 0.05, True), (True, 1000.0, 1.0, True)],
+)
 @pytest.mark.parametrize("cg_iters", [4, 100])
 def test_trpo_policy_step(discrete, max_kl, entropy_coef, must_halve, cg_iters):
     """Conjugate gradients stop early or converge: in between, float32's iterates lag behind float64's."""

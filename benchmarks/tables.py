@@ -1,0 +1,25 @@
+"""The ten configurations of Tables 3 and 4, read from the shipped search files."""
+
+from typing import Any, NamedTuple
+
+from rlsearch import catalog, searchfile
+from rlsearch.contracts import Algorithm
+from rlsearch.usercode import load
+
+
+class Configuration(NamedTuple):
+    name: str  # such as "trpo c1"
+    algorithm: Algorithm
+    params: Any
+
+
+def configurations() -> list[Configuration]:
+    found = []
+    for table in ("table3", "table4"):
+        search = searchfile.load(searchfile.find(table))
+        algorithm = catalog.algorithm(str(search.algorithm), load)
+        for config in search.configs:
+            values = {**search.params, **config}
+            name = f"{search.algorithm} {values.pop('name')}"
+            found.append(Configuration(name, algorithm, algorithm.params(**values)))
+    return found

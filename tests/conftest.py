@@ -18,6 +18,14 @@ def reference_data():
     return folder
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _own_workstation(tmp_path_factory):
+    """Tests never touch the lock or the pause of a real arm on this machine."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("RLSEARCH_ROBOT_DIR", str(tmp_path_factory.mktemp("workstation")))
+        yield
+
+
 @pytest.fixture(scope="module")
 def ray_cluster():
     """One local Ray of two CPUs for a module's searches, since each start takes seconds."""

@@ -25,6 +25,7 @@ def check(experiment: Experiment, study: Study, allow_changes: bool) -> list[str
     if "algorithm" not in launches[-1].settings:
         raise InputError(f"{study.folder}: holds imported results, which a search can't add to. Give another --out")
     old, new = launches[-1].settings, experiment.settings(study.folder)
+    old, new = _without_incidentals(old, experiment), _without_incidentals(new, experiment)
     fields = ["algorithm", "host", "host_params", "steps", "seed"]
     if "optuna" in (old["searcher"], new["searcher"]):
         fields += ["searcher", "optuna", "objective", "mode", "params"]
@@ -33,6 +34,7 @@ def check(experiment: Experiment, study: Study, allow_changes: bool) -> list[str
     changes = list(_differences(*({name: side.get(name) for name in fields} for side in (old, new))))
     if "confirm" in stages and new["confirm"]:
         confirmed = next(launch.settings["confirm"] for launch in reversed(launches) if launch.settings["confirm"])
+        confirmed = _without_incidentals({**old, "confirm": confirmed}, experiment)["confirm"]
         sides = ({"confirm": {**side, "top": None, "seeds": None}} for side in (confirmed, new["confirm"]))
         changes += _differences(*sides)
     if old["algorithm"] == new["algorithm"]:
@@ -52,6 +54,14 @@ def check(experiment: Experiment, study: Study, allow_changes: bool) -> list[str
             "Give another --out, or --allow-changes to mix them."
         )
     return changes
+
+
+def _without_incidentals(settings: dict[str, Any], experiment: Experiment) -> dict[str, Any]:
+    def bare(stage: str, part: dict[str, Any]) -> dict[str, Any]:
+        incidental = experiment.jobs[stage].host.incidental if stage in experiment.jobs else ()
+        return {**part, "host_params": {k: v for k, v in part["host_params"].items() if k not in incidental}}
+
+    return {**bare("search", settings), "confirm": settings["confirm"] and bare("confirm", settings["confirm"])}
 
 
 def _changed_params(experiment: Experiment, stored: Mapping[str, dict[str, Any]], old: dict[str, Any]) -> Iterator[str]:

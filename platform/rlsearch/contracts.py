@@ -50,6 +50,8 @@ class Host:
     """The default length of a run."""
     files: tuple[str, ...] = ()
     """Parameters whose strings, alone or in a list, are paths. The study keeps a copy of each file."""
+    incidental: tuple[str, ...] = ()
+    """Parameters that don't bear on a run's numbers, such as an address, and so may change within a study."""
     robot: bool = False
     """Whether runs queue for the arm."""
     revision: int = 1

@@ -29,7 +29,7 @@ class Driver:
         """`shift` is the search's permission to use the arm, if it has robot runs."""
         self._experiment, self._study, self._planner, self._slots = experiment, study, planner, slots
         self._console, self._shift = console, shift
-        self._dispatcher = Dispatcher(experiment, planner, self._store, lambda: shift.may_start())
+        self._dispatcher = Dispatcher(experiment, planner, self._store, lambda task: shift.book(task))
         self._progress = Progress(console, study, planner, slots)
         self._board = Board(study)
         job = experiment.jobs["search"]
@@ -43,11 +43,13 @@ class Driver:
         self._written_configs = len(study.configs())
         self._displays = [Paced(self._show_live, 1.0), Paced(self._board.update, 2.0), Paced(self._write_yaml, 5.0)]
 
-    def run(self) -> None:
+    def run(self) -> str | None:
+        """Returns why runs are left to make, if the arm's shift ended first."""
         with self._progress, self._ctrl_c():
             run_all(self._dispatcher, self._experiment.jobs, self._slots, self._tick)
-        if not self._planner.exhausted or self._planner.finished < self._planner.total:
-            raise SearchError(self._shift.why_stopped() if self._shift else "The search ended with runs left to make.")
+        if self._planner.exhausted and self._planner.finished == self._planner.total:
+            return None
+        return self._shift.why_stopped() if self._shift else "The search ended with runs left to make."
 
     def _store(self, records: list[RunRecord]) -> None:
         self._study.add_runs(records)

@@ -1,8 +1,10 @@
 """What a search shows while it runs: a bar with the time left, and the leaders so far."""
 
+import re
 import time
 from collections import defaultdict
-from datetime import timedelta
+from datetime import re
+import timedelta
 from statistics import fmean
 from typing import Self
 
@@ -32,6 +34,7 @@ class Progress:
         self._stage = "search"
         self._leaders: list[str] = []
         self._live: list[Live] = []
+        self._notes: set[str] = set()
         self._display = Display(console=console, auto_refresh=False, transient=True, redirect_stdout=False)
         self._rank = Paced(self._find_leaders, 1.0, share=0.01)
         self._draw = Paced(self._redraw, 0.25) if console.is_terminal else Paced(self._print_line, LINE_SECONDS)
@@ -53,7 +56,11 @@ class Progress:
             self._seconds[record.key.config][1] += 1
 
     def update(self, live: list[Live]) -> None:
-        self._live = live
+        # A note says why the arm waits. Its figures change all the time, so only new words count as news.
+        notes = {re.sub(r"\d", "", run.note) for run in live if run.note}
+        self._live, news, self._notes = live, notes - self._notes, notes
+        if news and not self._console.is_terminal:
+            self._print_line()
         self._draw()
 
     def _find_leaders(self) -> None:

@@ -40,6 +40,8 @@ class Task(NamedTuple):
 
     key: RunKey
     params: dict[str, Any]
+    booking: Any = None
+    """A robot run's place in the arm's queue."""
 
 
 class Live(NamedTuple):

@@ -71,6 +71,7 @@ def search(
     if dry_run:
         return _dry_run(experiment, folder, allow_changes, output)
 
+    unfinished = None
     try:
         with StudyWriter(folder) as study:
             begin(experiment, study, file, allow_changes)
@@ -82,7 +83,7 @@ def search(
                     shift = _robot_shift(experiment, study, retry_failed, yes, robot_hours)
                     _compile(messages, experiment)
                     with local_ray(cpus):
-                        Driver(experiment, study, planner, slots, messages, shift).run()
+                        unfinished = Driver(experiment, study, planner, slots, messages, shift).run()
             finally:
                 study.write_yaml()
                 Board(study).update()
@@ -93,7 +94,7 @@ def search(
         raise SearchError(
             f"{folder}: {error}. The stored runs are safe, and the same command goes on from them."
         ) from error
-    return _conclude(folder, output, report)
+    return _conclude(folder, output, report, unfinished)
 
 
 def _default_folder(file: Path | None, search: Search) -> Path:
@@ -163,16 +164,15 @@ def _announce(console: Console, experiment: Experiment, folder: Path, slots: int
 def _robot_shift(experiment: Experiment, study: StudyWriter, retry_failed: bool, yes: bool, hours: float | None) -> Any:
     """Ask before the arm moves, if it will."""
     done = [key.stage for key in study.outcomes("", retry_failed)]
-    ahead = [
-        (job, max(1, experiment.budget[stage] - done.count(stage)))
-        for stage, job in experiment.jobs.items()
-        if job.host.robot
-    ]
-    if not ahead:
+    robot_jobs = {stage: job for stage, job in experiment.jobs.items() if job.host.robot}
+    if not robot_jobs:
         return None
     from rlsearch.robot import Shift
 
-    return Shift(ahead, yes=yes, hours=hours)
+    ahead = {stage: (job, max(1, experiment.budget[stage] - done.count(stage))) for stage, job in robot_jobs.items()}
+    good = study.results(curves=False).runs.query("status == 'ok'")
+    emulated = {stage: bool(runs["emulated"].any()) for stage, runs in good.groupby("stage") if stage in robot_jobs}
+    return Shift(ahead, yes=yes, hours=hours, study=study.folder, params=experiment.search.params, emulated=emulated)
 
 
 def _compile(console: Console, experiment: Experiment) -> None:
@@ -181,7 +181,7 @@ def _compile(console: Console, experiment: Experiment) -> None:
             compile_kernels(job, lambda: console.print("Compiling the kernels, once for this install: up to a minute."))
 
 
-def _conclude(folder: Path, console: Console, report: bool) -> pd.DataFrame:
+def _conclude(folder: Path, console: Console, report: bool, unfinished: str | None) -> pd.DataFrame:
     with Study(folder) as study:
         results = study.results(curves=False)
     if report:
@@ -189,8 +189,10 @@ def _conclude(folder: Path, console: Console, report: bool) -> pd.DataFrame:
 
         write_report(folder)
     if not (results.runs["status"] == "ok").any():
-        raise SearchError(f"No run succeeded. The first error:\n{results.runs['error'].iloc[0]}")
+        raise SearchError(unfinished or f"No run succeeded. The first error:\n{results.runs['error'].iloc[0]}")
     show_standings(console, results)
+    if unfinished:
+        raise SearchError(unfinished)
     table = standings(results)
     best, place = table["config"].iloc[0], shlex.quote(str(folder))
     first_seed = results.runs.loc[results.runs["config"] == best, "seed"].iloc[0]

@@ -4,15 +4,14 @@ import math
 import time
 from collections import Counter, deque
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from rlsearch.experiment import Experiment
 from rlsearch.planner import Planner
 from rlsearch.record import Live, RunKey, RunRecord, Task
+from rlsearch.scheduling import PACK_SECONDS
 from rlsearch.worker import over_time
 
-PACK_SECONDS = 2.0
-"""How long a trial of short runs should last. Tune spends some 30 ms between two."""
 MAX_PACK = 1_000
 MAX_DEATHS = 2
 
@@ -30,7 +29,7 @@ class Pack:
     robot: bool = False
     alone: bool = False
     live: Live | None = None
-    heard: float | None = field(default=None, compare=False)
+    heard: float | None = None
     """When its trial first answered."""
 
 
@@ -40,9 +39,10 @@ class Dispatcher:
         experiment: Experiment,
         planner: Planner,
         store: Callable[[list[RunRecord]], None],
-        may_use_robot: Callable[[], bool] = lambda: True,
+        book_robot: Callable[[Task], Task | None] = lambda task: task,
     ) -> None:
-        self._experiment, self._planner, self._store, self._may_use_robot = experiment, planner, store, may_use_robot
+        """`book_robot` gives a robot run its place in the arm's queue, or None if it may not start."""
+        self._experiment, self._planner, self._store, self._book_robot = experiment, planner, store, book_robot
         self._ready: deque[Task] = deque()
         self._suspects: deque[Task] = deque()
         self._deaths: Counter[RunKey] = Counter()
@@ -65,12 +65,14 @@ class Dispatcher:
         if first is None:
             return None
         stage = first.key.stage
-        robot = self._experiment.jobs[stage].host.robot
-        # One robot run at a time keeps their order, and lets other searches take turns.
-        if robot and (any(pack.robot for pack in self.packs.values()) or not self._may_use_robot()):
-            return None
+        if self._experiment.jobs[stage].host.robot:
+            # One at a time keeps their order, and lets other searches take turns.
+            if any(pack.robot for pack in self.packs.values()) or not (booked := self._book_robot(first)):
+                return None
+            _ = self._ready.popleft() if self._ready else self._planner.take()
+            return self._hand_out(trial, [booked])
         size = 1
-        if stage in self._seconds and not robot:
+        if stage in self._seconds:
             size = max(1, min(MAX_PACK, int(PACK_SECONDS / max(self._seconds[stage], 1e-6))))
         while len(self._ready) < size * slots and (task := self._planner.take()):
             self._ready.append(task)
@@ -102,12 +104,20 @@ class Dispatcher:
     def died(self, trial: str, cause: str) -> None:
         """The trial's process died. Its runs go again, each alone, so that the one to blame shows itself."""
         pack = self.packs[trial]
-        if pack.alone and pack.tasks:
+        if pack.robot:
+            # Its worker only waited for the arm, so the configuration is not to blame.
+            for key in list(pack.tasks):
+                record = RunRecord(key, self._experiment.jobs[key.stage].host_name, "interrupted")
+                record.error = f"The worker that waited for the arm died. {cause}"
+                if pack.live:
+                    record.episodes, record.emulated = pack.live.episodes, pack.live.emulated
+                self.receive(trial, [record], None)
+        elif pack.alone and pack.tasks:
             (key,) = pack.tasks
             job = self._experiment.jobs[key.stage]
             seconds = time.monotonic() - pack.heard if pack.heard else 0.0
             self._deaths[key] += 1
-            hung = not pack.robot and job.time_limit is not None and seconds > job.time_limit
+            hung = job.time_limit is not None and seconds > job.time_limit
             if hung or self._deaths[key] >= MAX_DEATHS:
                 error = over_time(job) if hung else f"The run killed its worker twice. {cause}"
                 record = RunRecord(key, job.host_name, "failed", seconds, error=error)

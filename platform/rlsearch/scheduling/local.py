@@ -14,7 +14,7 @@ from pathlib import Path
 
 import psutil
 import ray
-from ray._private import ray_constants
+from ray._private import ray_constants, worker
 from ray._private.resource_and_label_spec import ResourceAndLabelSpec
 
 from rlsearch.scheduling.environment import environment
@@ -96,10 +96,13 @@ def _quiet() -> Iterator[None]:
     levels = [logger.level for logger in loggers]
     for logger in loggers:
         logger.setLevel(logging.CRITICAL)
+    # Ray prints a worker's death whatever `log_to_driver` says; its own debugger silences that in this way.
+    printing, worker._worker_logs_enabled = worker._worker_logs_enabled, False
     try:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", module=r"ray\b")
             yield
     finally:
+        worker._worker_logs_enabled = printing
         for logger, level in zip(loggers, levels, strict=True):
             logger.setLevel(level)

@@ -16,7 +16,7 @@ from rlsearch.compiling import compile_kernels
 from rlsearch.errors import Interrupted
 from rlsearch.job import Job
 from rlsearch.record import Live, RunRecord, Task
-from rlsearch.scheduling.dispatch import PACK_SECONDS
+from rlsearch.scheduling import PACK_SECONDS
 from rlsearch.scheduling.local import restore_home
 from rlsearch.worker import execute
 

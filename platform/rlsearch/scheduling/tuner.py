@@ -10,12 +10,14 @@ from typing import Any
 import ray
 from ray import tune
 from ray.exceptions import ActorUnavailableError, NodeDiedError, RayTaskError
+from ray.tune import TuneError
 from ray.tune.execution.placement_groups import resource_dict_to_pg_factory
 from ray.tune.search import Searcher
 
 from rlsearch.errors import InputError, SearchError
 from rlsearch.job import Job
-from rlsearch.scheduling.dispatch import PACK_SECONDS, Dispatcher
+from rlsearch.scheduling import PACK_SECONDS
+from rlsearch.scheduling.dispatch import Dispatcher
 from rlsearch.scheduling.environment import environment
 from rlsearch.scheduling.trial import Trial
 
@@ -123,10 +125,10 @@ class _Session:
     def ended(self, trial: str, error: Exception | None) -> None:
         if trial in self.idle:
             self.idle.remove(trial)
-        elif error is None or isinstance(error, ActorUnavailableError | NodeDiedError) or "node has died" in str(error):
+        elif error is None or _lost_node(error):
             self.dispatcher.close(trial)
-        elif isinstance(error, RayTaskError):
-            raise SearchError(f"A worker could not go on: {error.cause}")
+        elif isinstance(error, RayTaskError | TuneError):
+            raise SearchError(f"A worker could not go on: {getattr(error, 'cause', error)}")
         else:
             self.dispatcher.died(trial, "It exited, crashed or ran out of memory.")
 
@@ -134,6 +136,11 @@ class _Session:
         self.trials += 1
         # As bytes, since Tune would otherwise walk and copy every parameter of every run, several times over.
         return {"pack": {"tasks": pickle.dumps(tasks), "resources": pickle.dumps(resources)}}
+
+
+def _lost_node(error: Exception) -> bool:
+    unreachable = isinstance(error, ActorUnavailableError | NodeDiedError) or "node has died" in str(error)
+    return unreachable and len(ray.nodes()) > 1
 
 
 class _Feeder(Searcher):
@@ -169,7 +176,10 @@ class _Collector(tune.Callback):
         self._session.guarded(self._session.ended, trial.trial_id, None)
 
     def on_trial_error(self, iteration: int, trials: list[Any], trial: Any, **info: Any) -> None:
-        self._session.guarded(self._session.ended, trial.trial_id, trial.get_pickled_error() or trial.get_error())
+        # `get_pickled_error` looks in the storage folder, which Tune fills only later.
+        file = trial.pickled_error_file
+        error = pickle.loads(Path(file).read_bytes()) if file else TuneError(Path(trial.error_file).read_text())
+        self._session.guarded(self._session.ended, trial.trial_id, error)
 
     def on_step_end(self, iteration: int, trials: list[Any], **info: Any) -> None:
         self._session.guarded(self._session.tick)

@@ -1,0 +1,122 @@
+"""Whatever the workers, the order and the interruptions, a search gives one study."""
+
+import pandas as pd
+import pytest
+from ray import tune
+
+import rlsearch
+from rlsearch import by, grid
+from rlsearch.study import Study
+from tests.inline import search_inline
+from tests.search.toy import toy
+
+X = {"x": tune.uniform(-1, 1)}
+DEPENDENT = {**X, "kind": tune.choice(["a", "b"]), "size": by("kind", {"a": rlsearch.pow2(2, 8), "b": 0})}
+SEARCHES = {
+    "random": toy(params=X, samples=6, confirm={"top": 2}),
+    "grid": toy(params={"x": grid([0, 0.3, 1])}, repeats=2),
+    "race": toy(params={**X, "noise": 0.2}, samples=12, seeds=10, race=True, confirm={"top": 2}),
+    "optuna": toy(params=DEPENDENT, samples=18, seeds=2, searcher="optuna"),
+    "optuna-race": toy(params=X, samples=16, seeds=6, searcher="optuna", race=True, confirm={"top": 1}),
+    "qmc": toy(params=X, samples=8, seeds=1, searcher="optuna", optuna={"sampler": "qmc"}),
+}
+
+
+def runs(folder):
+    return rlsearch.export(folder).drop(columns="seconds")
+
+
+@pytest.mark.parametrize("search", SEARCHES.values(), ids=SEARCHES)
+def test_workers_and_interruptions_change_nothing(search, tmp_path):
+    whole = search_inline(search, tmp_path / "whole")
+    pieces = []
+    while made := search_inline(search, tmp_path / "pieces", slots=5, stop_after=len(whole) // 3):
+        pieces += made
+    assert sorted(pieces) == sorted(whole)
+    assert runs(tmp_path / "whole")["x"].nunique() > 2
+    pd.testing.assert_frame_equal(runs(tmp_path / "whole"), runs(tmp_path / "pieces"), check_exact=True)
+
+
+@pytest.mark.parametrize(("name", "smaller"), [("random", {"samples": 2, "seeds": 2}), ("optuna", {"samples": 15})])
+def test_an_extended_search_equals_one_run_whole(name, smaller, tmp_path):
+    search = SEARCHES[name].changed(confirm=None)
+    whole = search_inline(search, tmp_path / "whole")
+    parts = search_inline(search, tmp_path / "parts", **smaller) + search_inline(search, tmp_path / "parts")
+    assert sorted(parts) == sorted(whole)
+    pd.testing.assert_frame_equal(runs(tmp_path / "whole"), runs(tmp_path / "parts"), check_exact=True)
+
+
+def test_more_seeds_keep_optunas_configurations(tmp_path):
+    search_inline(SEARCHES["optuna"], tmp_path)
+    before = runs(tmp_path)
+    assert {key.seed for key in search_inline(SEARCHES["optuna"], tmp_path, seeds=3)} == {2}
+    assert set(runs(tmp_path)["x"]) == set(before["x"])
+
+
+@pytest.mark.parametrize(("mode", "goal", "median_of_random"), [("max", 0.3, 0.5), ("min", -1, 1.0)])
+def test_optuna_learns(mode, goal, median_of_random, tmp_path):
+    search_inline(toy(params=X, samples=50, seeds=2, searcher="optuna", mode=mode), tmp_path)
+    distance = (runs(tmp_path).groupby("config")["x"].first() - goal).abs()
+    assert distance[-20:].median() < median_of_random / 2
+
+
+def test_optuna_steers_away_from_failures(tmp_path):
+    params = {**X, "fault": tune.choice(["raise", "nan", None])}
+    search_inline(toy(params=params, samples=60, seeds=1, searcher="optuna"), tmp_path)
+    assert (runs(tmp_path)["status"][-30:] == "ok").mean() > 0.6  # A third, if it learnt nothing.
+
+
+def test_optuna_keeps_several_configurations_out_at_once(tmp_path):
+    made = search_inline(SEARCHES["optuna"], tmp_path, slots=8, stop_after=1)
+    with Study(tmp_path) as study:
+        assert (len(made), len(study.configs())) == (1, 4)
+
+
+def test_a_race_keeps_to_its_budget_and_records_why_it_dropped(tmp_path):
+    search_inline(toy(params={"x": grid([i / 10 for i in range(-10, 10)])}, seeds=10, race=True), tmp_path)
+    counts = runs(tmp_path)["config"].value_counts()
+    assert counts.sum() <= 80
+    assert counts["x=0.3"] == counts.max() > counts["x=-1"] >= 1
+    with Study(tmp_path) as study:
+        results = study.results()
+    assert results.raced
+    assert "x=-1" in results.dropped
+    assert "x=0.3" not in results.dropped
+
+
+def test_confirmation_takes_the_best_on_fresh_seeds_and_leads_the_ranking(tmp_path):
+    search = toy(params={"x": grid([-1, 0, 0.5])}, confirm={"top": 2, "seeds": 4, "host": "gym:Acrobot-v1"})
+    search_inline(search, tmp_path)
+    searched, confirmed = (runs(tmp_path).query("stage == @stage") for stage in ("search", "confirm"))
+    assert confirmed["config"].value_counts().to_dict() == {"x=0": 4, "x=0.5": 4}
+    assert set(confirmed["host"]) == {"gym:Acrobot-v1"}
+    assert not set(confirmed["seed"]) & set(searched["seed"])
+    assert list(rlsearch.status(tmp_path)["stage"]) == ["confirm"] * 2 + ["search"] * 3
+
+    search_inline(search, tmp_path, params={"x": grid([-1, 0, 0.3, 0.5])})
+    assert set(runs(tmp_path).query("stage == 'confirm'")["config"]) == {"x=0", "x=0.3", "x=0.5"}
+    assert list(rlsearch.status(tmp_path).query("stage == 'confirm'")["config"]) == ["x=0.3", "x=0.5"]
+
+
+def test_a_configuration_cannot_win_by_crashing(tmp_path):
+    configs = [
+        {"name": "fragile", "x": 0.3, "fault": "raise", "on_seeds": [1]},
+        {"name": "unstable", "x": 0.3, "fault": "nan", "on_seeds": [1, 2]},
+        {"name": "steady", "x": 0.1},
+        {"name": "poor", "x": -1},
+    ]
+    search_inline(toy(configs=configs), tmp_path)
+    table, ranking = runs(tmp_path).set_index(["config", "seed"]), rlsearch.status(tmp_path).set_index("config")
+    assert table.loc["fragile", "status"].tolist() == ["ok", "failed", "ok"]
+    assert table.loc["unstable", "status"].tolist() == ["ok", "diverged", "diverged"]
+    assert table.loc[("fragile", 1), "error"].startswith("KeyError: 'no such gain'")
+    assert list(ranking.index) == ["steady", "fragile", "unstable", "poor"]
+    assert ranking.loc["fragile", "mean"] == pytest.approx(
+        table.loc["fragile", "score"].fillna(table["score"].min()).mean()
+    )
+
+    assert search_inline(toy(configs=configs), tmp_path) == []
+    assert search_inline(toy(configs=configs), tmp_path, retry_failed=True) == [("fragile", "search", 1, 0)]
+    with Study(tmp_path) as study:
+        assert study.db.execute("SELECT count(*) FROM runs").fetchone() == (13,)
+    assert len(runs(tmp_path)) == 12

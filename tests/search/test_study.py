@@ -1,0 +1,177 @@
+import csv
+import io
+import shutil
+import sqlite3
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from ray import tune
+from scipy import stats
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+from tensorboard.plugins.hparams.plugin_data_pb2 import HParamsPluginData
+
+import rlsearch
+from rlsearch import InputError, Search, grid
+from rlsearch.algorithms import ppo
+from rlsearch.board import Board
+from rlsearch.study.writer import StudyWriter
+from tests.inline import search_inline
+from tests.search.toy import toy
+
+SMALL = Search(
+    algorithm="ppo",
+    host="ur5-sim",
+    params={"hidden_layers": 1, "hidden_size": 8, "batch_size": 500, "step_size": tune.loguniform(1e-4, 1e-2)},
+    samples=2,
+    seeds=3,
+    steps=3000,
+)
+
+
+@pytest.fixture(scope="module")
+def finished(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("finished")
+    search_inline(SMALL, folder)
+    return folder
+
+
+@pytest.fixture
+def study(finished, tmp_path):
+    return shutil.copytree(finished, tmp_path / "moved é?")
+
+
+def test_export_has_every_run_curve_and_episode(study, platform):
+    runs, curves, episodes = (
+        pd.read_csv(io.StringIO(platform("export", study, "--table", name).stdout))
+        for name in ("runs", "curves", "episodes")
+    )
+    assert list(runs)[:12] == [
+        *("config", "stage", "seed", "repeat", "host", "emulated", "status", "score", "seconds"),
+        *("average_return", "final_return", "eval_return"),
+    ]
+    assert list(curves) == ["config", "stage", "seed", "repeat", "metric", "step", "value"]
+    assert set(runs["hidden_size"]) == {8}
+    assert episodes.groupby(["config", "seed"]).size().tolist() == [30] * 6
+    np.testing.assert_allclose(curves.groupby(["config", "seed"])["value"].mean(), runs["score"])
+    np.testing.assert_allclose(episodes.groupby(["config", "seed"])["return"].mean(), runs["final_return"])
+
+
+def test_status_gives_the_t_interval(study, platform):
+    best = rlsearch.status(study).iloc[0]
+    interval = stats.ttest_1samp(
+        rlsearch.export(study).query("config == @best.config")["score"], 0
+    ).confidence_interval()
+    assert (best["low"], best["high"]) == pytest.approx(tuple(interval))
+    text = platform("status", study).stdout
+    assert "6 of 6 runs (6 ok), complete" in text
+    assert f"{interval.low:.2f} to {interval.high:.2f}" in text
+    assert "simulated" in text
+
+
+def test_replay_tells_identical_from_different(study, platform):
+    assert platform("replay", study, "c001", 2).exit_code == 0
+    with sqlite3.connect(study / "study.sqlite") as db:
+        db.execute("UPDATE episodes SET returns = zeroblob(length(returns))")
+    result = platform("replay", study, "c001", 2)
+    assert (result.exit_code, "differs" in result.stdout) == (1, True)
+    assert "Its seeds: 0, 1, 2" in platform("replay", study, "c001", 7).stderr
+    assert "Did you mean 'c001'?" in platform("replay", study, "C001", 0).stderr
+
+
+def test_study_yaml_is_a_search_file(study, tmp_path):
+    assert search_inline(study / "study.yaml", study) == []
+    search_inline(study / "study.yaml", tmp_path / "again")
+    first, again = (rlsearch.export(folder).drop(columns="seconds") for folder in (study, tmp_path / "again"))
+    pd.testing.assert_frame_equal(first, again, check_exact=True)
+
+
+def test_study_yaml_keeps_what_sample_from_gave(tmp_path):
+    search_inline(toy(params={"x": tune.sample_from(lambda _: np.random.uniform())}, samples=2), tmp_path / "a")
+    search_inline(tmp_path / "a" / "study.yaml", tmp_path / "b")
+    assert rlsearch.export(tmp_path / "a")["score"].equals(rlsearch.export(tmp_path / "b")["score"])
+
+
+@pytest.mark.parametrize(
+    ("change", "name"),
+    [
+        ({"steps": 4000}, "steps: was 3000, is now 4000"),
+        ({"seed": 1}, "seed: was 0"),
+        ({"algorithm": "trpo"}, "algorithm: was 'ppo'"),
+        ({"host": "gym:Pendulum-v1"}, "host: was 'ur5-sim'"),
+        ({"host_params": {"delay": 0.001}}, "host_params.delay"),
+        ({"params": {**SMALL.params, "clip": 0.1}}, "params.clip: was 0.2, is now 0.1"),
+        ({"params": {**SMALL.params, "step_size": tune.loguniform(1e-5, 1e-2)}}, "step_size of c000"),
+    ],
+)
+def test_an_incomparable_change_is_refused_by_name(study, change, name):
+    before = rlsearch.export(study)
+    with pytest.raises(InputError, match=name):
+        search_inline(SMALL.changed(**change), study, seeds=4)
+    assert rlsearch.export(study).equals(before)
+
+
+def test_a_release_with_other_numbers_is_refused(study, monkeypatch):
+    monkeypatch.setattr(ppo, "PPO", replace(ppo.PPO, revision=ppo.PPO.revision + 1))
+    with pytest.raises(InputError, match="ppo gives other numbers"):
+        search_inline(SMALL, study)
+
+
+def test_after_an_allowed_change_each_run_keeps_its_own_settings(study):
+    search_inline(SMALL, study, seeds=4, steps=1000, params={**SMALL.params, "clip": 0.1}, allow_changes=True)
+    assert rlsearch.export(study)["clip"].tolist() == [0.2, 0.2, 0.2, 0.1] * 2
+    assert all(rlsearch.replay(study, "c000", seed)["identical"].all() for seed in (0, 3))
+
+
+def test_a_search_that_only_failed_can_be_mended_in_place(tmp_path):
+    search_inline(toy(params={"fault": "raise"}), tmp_path)
+    assert len(search_inline(toy(params={"fault": None}), tmp_path)) == 3
+    assert set(rlsearch.export(tmp_path)["status"]) == {"ok"}
+
+
+def test_one_writer_at_a_time_and_any_readers(study):
+    with StudyWriter(study):
+        with pytest.raises(InputError, match="another search is running"):
+            StudyWriter(study)
+        assert len(rlsearch.status(study)) == 2
+
+
+def test_a_later_format_and_a_damaged_file_are_refused(study):
+    with sqlite3.connect(study / "study.sqlite") as db:
+        db.execute("PRAGMA user_version = 99")
+    with pytest.raises(InputError, match="format 99"):
+        rlsearch.status(study)
+    (study / "study.sqlite").write_text("not a database, " * 20)
+    with pytest.raises(InputError, match="not a database"):
+        rlsearch.status(study)
+
+
+def test_names_stay_text(tmp_path, platform):
+    names = ["=1+1", "[bold]x[/x]", "../up"]
+    search_inline(toy(configs=[{"name": name} for name in names], params={"seed": 5}), tmp_path / "s")
+    rows = list(csv.DictReader(io.StringIO(platform("export", "s").stdout)))
+    assert {row["config"] for row in rows} == {"'=1+1", *names[1:]}
+    assert {row["params.seed"] for row in rows} == {"5"}
+    assert all(name in platform("status", "s").stdout for name in names)
+    with StudyWriter(tmp_path / "s") as study:
+        Board(study).update()
+    assert len(list((tmp_path / "s" / "tensorboard").iterdir())) == 3
+
+
+def test_tensorboard_shows_the_mean_over_seeds_as_they_arrive(tmp_path):
+    search = SMALL.changed(params={**SMALL.params, "step_size": grid([0.001])})
+    board = None
+    for seeds in (1, 3):
+        search_inline(search, tmp_path, seeds=seeds)
+        with StudyWriter(tmp_path) as study:
+            Board(study).update()
+        board = (board or EventAccumulator(str(tmp_path / "tensorboard" / "step_size=0.001"))).Reload()
+        expected = rlsearch.export(tmp_path, "curves").groupby("step")["value"].mean()
+        assert [point.step for point in board.Scalars("return/mean")] == list(expected.index)
+        np.testing.assert_allclose([point.value for point in board.Scalars("return/mean")], expected, rtol=1e-6)
+        assert [point.value for point in board.Scalars("score/runs")] == [seeds]
+    assert board.Scalars("score/average_return")[0].value == pytest.approx(rlsearch.status(tmp_path)["mean"][0])
+    (content,) = board.PluginTagToContent("hparams").values()
+    params = HParamsPluginData.FromString(content).session_start_info.hparams
+    assert (params["step_size"].number_value, params["schedule"].string_value) == (0.001, "constant")

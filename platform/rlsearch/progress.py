@@ -3,8 +3,7 @@
 import re
 import time
 from collections import defaultdict
-from datetime import re
-import timedelta
+from datetime import timedelta
 from statistics import fmean
 from typing import Self
 

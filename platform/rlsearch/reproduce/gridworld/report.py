@@ -84,8 +84,8 @@ def _world(shares: pd.DataFrame, worlds: Worlds) -> list[Block]:
         Table(
             "valid-shares",
             shares,
-            "Of 5,000 random worlds, those whose optimal policy goes down the left side, along the bottom and up to "
-            "the goal, with a 95% interval. p is Fisher's test against the paper's share.",
+            "Of four samples of 5,000 random worlds, those whose optimal policy goes down the left side, along the "
+            "bottom and up to the goal, with a 95% interval. p is Fisher's test against the paper's one sample.",
             {**formats, "p": probability, "penalty": "{:g}".format},
         ),
     ]
@@ -135,7 +135,9 @@ def _heat_maps(grid: Grid, runs: Runs, published: Published, compared: pd.DataFr
         draw = partial(plots.heat_map, grid, title, measure, ours.scores.mean(axis=-1), ours.verdicts)
         maps.append(Plot(name, draw, size=size))
         if theirs := published.grids.get(key):
-            verdicts = compared[(compared[["of", "agent", "measure"]] == key).all(axis=1)].set_index("part")["verdict"]
+            verdicts = compared[(compared[["of", "agent", "measure"]] == list(key)).all(axis=1)].set_index("part")[
+                "verdict"
+            ]
             marks = np.reshape([verdicts.get(grid.cell_name(cell), "") for cell in np.ndindex(grid.shape)], grid.shape)
             draw = partial(plots.heat_map, grid, f"{AGENTS[grid.agent]}, published", measure, theirs.means, marks)
             maps.append(Plot(f"{name}-published", draw, size=size))

@@ -66,6 +66,8 @@ def _headline(findings: "Findings") -> str:
         opening = f"{listing(level)} are level: each has"
     elif len(ranking) == 1:
         opening = f"{best['config']} is the only configuration {'confirmed' if fresh else 'with results'}. It has"
+    elif (ranking["verdict"][1:] == "failed").all():
+        opening = f"{best['config']} is the only {'confirmed ' * fresh}configuration with a good run. It has"
     elif findings.tied:
         opening = f"{best['config']} {'leads the race' if results.dropped and not fresh else 'leads'}, with"
     else:
@@ -139,7 +141,7 @@ def _seeds(findings: "Findings") -> str:
 
 
 def _bias(findings: "Findings") -> str:
-    results, tried = findings.results, len(findings.rankings["search"])
+    results, tried = findings.results, findings.rankings["search"]["good_mean"].count()
     if findings.stage == "confirm":
         return " ".join(filter(None, [_against_search(findings), unbiased(findings)]))
     if results.raced:

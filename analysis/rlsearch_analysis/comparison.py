@@ -7,7 +7,8 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy import special, stats
 
-from rlsearch_analysis.estimates import ROUNDING, Mode, as_sample, sign_of, varies
+from rlsearch_analysis.estimates import Mode, as_sample, sign_of, varies
+from rlsearch_analysis.scoring import ROUNDING
 
 __all__ = ["Comparison", "compare_scores", "seeds_needed"]
 
@@ -134,7 +135,7 @@ def seeds_needed(
     effect = np.abs(np.asarray(gap, float)) / np.where(spread > 0, spread, np.nan)
     effect, groups, levels = np.broadcast_arrays(effect, np.where(paired, 1, 2), np.asarray(level, float))
     too_few, enough = np.ones(effect.shape), np.full(effect.shape, 1.0 + MOST_SEEDS)
-    for _ in range(MOST_SEEDS.bit_length() - 1):
+    for _ in range(MOST_SEEDS.bit_length() - 1 if effect.size else 0):
         seeds = (too_few + enough) // 2
         freedom = groups * (seeds - 1)
         # Far beyond any critical value the power is 1, and SciPy's series for it is slow.

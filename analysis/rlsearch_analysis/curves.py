@@ -41,6 +41,7 @@ def curve_bands(results: Results, metric: str, configs: Sequence[str], stage: st
     return pd.concat(bands, ignore_index=True)[columns] if bands else pd.DataFrame(columns=columns)
 
 
+@np.errstate(over="ignore", invalid="ignore")
 def band(curves: pd.DataFrame) -> pd.DataFrame:
     """The band of one configuration and metric."""
     curves = curves.sort_values("step", kind="stable")

@@ -11,6 +11,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import optimize, special, stats
 
+from rlsearch_analysis.scoring import ROUNDING
+
 __all__ = [
     "Interval",
     "chance_of_meeting",
@@ -22,8 +24,6 @@ __all__ = [
 ]
 
 Mode = Literal["max", "min"]
-# Scores closer than this, for their size, differ only by rounding.
-ROUNDING = 1e-13
 
 
 class Interval(NamedTuple):

@@ -24,7 +24,7 @@ from rlsearch_analysis.scoring import STAGES, complete_runs
 __all__ = ["Findings", "analyse"]
 
 FEATURED = 30
-FITTED = 6
+FITTED = 5
 # Three runs have only ten different bootstrap means, which no continuous distribution fits.
 FEWEST_SEEDS_TO_FIT = 5
 

@@ -5,7 +5,7 @@ import pandas as pd
 from scipy.special import stdtrit
 
 from rlsearch_analysis.results import Results
-from rlsearch_analysis.scoring import scored_runs, seed_scores
+from rlsearch_analysis.scoring import ROUNDING, scored_runs
 
 __all__ = ["rank"]
 
@@ -27,30 +27,25 @@ def rank(results: Results, stage: str = "search", score: str = "score") -> pd.Da
     those that are no longer finalists come last too, so that an extended search picks what one run whole would.
     """
     runs = scored_runs(results, stage, score)
-    by_seed = seed_scores(runs).groupby("config", sort=False)["value"]
-    by_run = runs.assign(good=runs["value"].mask(runs["failed"])).groupby("config", sort=False)
-    mean, seeds, lowest = by_seed.mean(), by_seed.size(), by_seed.min()
-    varies = by_seed.max() > lowest
-    mean = mean.where(varies, lowest)  # A sum's rounding must not part equal scores.
-    sd = by_seed.std()
-    half = (stdtrit(seeds - 1, 0.975) * sd / np.sqrt(seeds)).where(varies & np.isfinite(sd))
-    table = pd.DataFrame(
-        {
-            "mean": mean,
-            "low": mean - half,
-            "high": mean + half,
-            "sd": sd,
-            "seeds": seeds,
-            "runs": by_run.size(),
-            "failed": by_run["failed"].sum(),
-            "good_mean": by_run["good"].mean(),
-        }
-    ).reset_index()
-    loss = table["mean"] if results.mode_of(score) == "min" else -table["mean"]
+    configs, names = pd.factorize(runs["config"])
+    values, failed = runs["value"].to_numpy(), runs["failed"].to_numpy()
+    by_seed = pd.Series(values).groupby(configs * len(runs) + pd.factorize(runs["seed"])[0]).mean()
+    by_config = by_seed.groupby(by_seed.index.to_numpy() // max(len(runs), 1))
+    seeds, sd, lowest = by_config.size().to_numpy(), by_config.std().to_numpy(), by_config.min().to_numpy()
+    # A sum's rounding must not part equal scores.
+    mean = np.where(by_config.max() > lowest, by_config.mean(), lowest)
+    total, failures = np.bincount(configs), np.bincount(configs, failed).astype(int)
+    with np.errstate(all="ignore"):
+        varies = (ROUNDING * np.abs(mean) < sd) & (sd < np.inf)
+        half = np.where(varies, stdtrit(seeds - 1, 0.975) * sd / np.sqrt(seeds), np.nan)
+        good_mean = np.bincount(configs, np.where(failed, 0, values)) / (total - failures)
     if stage == "confirm":
-        out = ~table["config"].isin(results.finalists) & bool(results.finalists)
+        out = ~names.isin(results.finalists) & bool(results.finalists)
     else:
-        out = table["config"].isin(list(results.dropped) if score in ("score", results.objective) else [])
-    names, failures = table["config"].to_numpy(str), table["failed"] / table["runs"]
-    order = np.lexsort((names, failures, loss, -table["seeds"] * (out & (stage == "search")), out, failures == 1))
-    return table.iloc[order].reset_index(drop=True)
+        out = names.isin(list(results.dropped) if score in ("score", results.objective) else [])
+    loss = mean if results.mode_of(score) == "min" else -mean
+    depth = seeds * (out & (stage == "search"))
+    order = np.lexsort((names.to_numpy(str), failures / total, loss, -depth, out, failures == total))
+    columns = {"config": names, "mean": mean, "low": mean - half, "high": mean + half, "sd": sd, "seeds": seeds}
+    columns |= {"runs": total, "failed": failures, "good_mean": good_mean}
+    return pd.DataFrame({name: column[order] for name, column in columns.items()})

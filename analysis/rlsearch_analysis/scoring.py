@@ -10,6 +10,8 @@ __all__ = ["complete_runs", "scored_runs", "seed_scores"]
 FAILED = ("failed", "diverged")
 STATUSES = ("ok", *FAILED, "interrupted")
 STAGES = ("search", "confirm")
+# Scores closer than this, for their size, differ only by rounding.
+ROUNDING = 1e-13
 
 
 def complete_runs(results: Results) -> pd.DataFrame:
@@ -19,31 +21,7 @@ def complete_runs(results: Results) -> pd.DataFrame:
     without a finite score has diverged.
     """
     runs = results.runs.reset_index(drop=True)
-    if missing := [name for name in ("config", "score") if name not in runs]:
-        raise ValueError(f"The runs need the columns config and score, but lack {' and '.join(missing)}.")
-    for name, default in {"stage": "search", "repeat": 0, "status": "ok"}.items():
-        if name not in runs:
-            runs[name] = default
-        elif runs[name].hasnans or runs[name].dtype == "category":
-            runs[name] = runs[name].astype(object).where(runs[name].notna(), default)
-    if "seed" not in runs:
-        runs["seed"] = np.nan
-    if runs["seed"].isna().any():
-        runs["seed"] = runs["seed"].astype(object).where(runs["seed"].notna(), -1 - runs.index.to_series())
-    if "excluded" not in runs:
-        runs["excluded"] = None
-    if not runs["status"].isin(STATUSES).all():
-        unknown = runs["status"][~runs["status"].isin(STATUSES)].iloc[0]
-        raise ValueError(f"A run's status is one of {', '.join(STATUSES)}, not '{unknown}'.")
-    if not runs["stage"].isin(STAGES).all():
-        unknown = runs["stage"][~runs["stage"].isin(STAGES)].iloc[0]
-        raise ValueError(f"A run's stage is search or confirm, not '{unknown}'.")
-    if runs["config"].isna().any():
-        raise ValueError(f"Every run needs a configuration, but {runs['config'].isna().sum()} have none.")
-    runs["config"] = runs["config"].astype(str)
-    runs["score"] = runs["score"].astype(float)
-    runs["status"] = runs["status"].mask((runs["status"] == "ok") & ~np.isfinite(runs["score"]), "diverged")
-    return runs
+    return runs.assign(**_completed(runs))
 
 
 def scored_runs(results: Results, stage: str = "search", score: str = "score") -> pd.DataFrame:
@@ -52,14 +30,36 @@ def scored_runs(results: Results, stage: str = "search", score: str = "score") -
     A failed or diverged run takes the worst value of any good run in the stage, or NaN where there is none.
     Interrupted and excluded runs are left out.
     """
-    runs = complete_runs(results)
-    runs = runs[(runs["stage"] == stage) & (runs["status"] != "interrupted") & runs["excluded"].isna()]
-    value = runs[score].astype(float)
-    failed = (runs["status"] != "ok") | ~np.isfinite(value)
-    worst = value[~failed].min() if results.mode_of(score) == "max" else value[~failed].max()
-    return runs[["config", "seed", "repeat"]].assign(value=value.mask(failed, worst), failed=failed)
+    runs = _completed(results.runs.reset_index(drop=True))
+    status = runs["status"]
+    counts = (runs["stage"].isin([stage]) & ~status.isin(["interrupted"]) & runs["excluded"].isna()).to_numpy()
+    value = (runs if score == "score" else results.runs)[score].astype(float).to_numpy()[counts]
+    failed = status.isin(FAILED).to_numpy()[counts] | ~np.isfinite(value)
+    worst = np.nan if failed.all() else (np.min if results.mode_of(score) == "max" else np.max)(value[~failed])
+    key = {name: runs[name].array[counts] for name in ("config", "seed", "repeat")}
+    return pd.DataFrame(key | {"value": np.where(failed, worst, value), "failed": failed}, np.flatnonzero(counts))
 
 
 def seed_scores(runs: pd.DataFrame) -> pd.DataFrame:
     """One `value` for each `config, seed` of `scored_runs`: the mean of its repeats, which are not independent."""
     return runs.groupby(["config", "seed"], sort=False, as_index=False)["value"].mean()
+
+
+def _completed(runs: pd.DataFrame) -> dict[str, pd.Series]:
+    if missing := [name for name in ("config", "score") if name not in runs]:
+        raise ValueError(f"The runs need the columns config and score, but lack {' and '.join(missing)}.")
+    if runs["config"].hasnans:
+        raise ValueError(f"Every run needs a configuration, but {runs['config'].isna().sum()} have none.")
+    columns = {"config": runs["config"].astype(str), "score": runs["score"].astype(float)}
+    for name, default in {"stage": "search", "seed": -1 - np.arange(len(runs)), "repeat": 0, "status": "ok"}.items():
+        column = runs[name] if name in runs else pd.Series(default, runs.index)
+        if column.hasnans or column.dtype == "category":
+            column = column.astype(object).where(column.notna(), default)
+        columns[name] = column
+    for name, known in {"stage": STAGES, "status": STATUSES}.items():
+        if not (valid := columns[name].isin(known)).all():
+            raise ValueError(f"A run's {name} is one of {', '.join(known)}, not '{columns[name][~valid].iloc[0]}'.")
+    if not (finite := np.isfinite(columns["score"].to_numpy())).all():
+        columns["status"] = columns["status"].mask(columns["status"].isin(["ok"]) & ~finite, "diverged")
+    columns["excluded"] = runs["excluded"] if "excluded" in runs else pd.Series(None, runs.index, object)
+    return columns

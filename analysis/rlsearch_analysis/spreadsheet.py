@@ -11,7 +11,7 @@ import pandas as pd
 __all__ = ["escape", "unescape", "write_csv"]
 
 # Apostrophes that are already in front are matched too, so that taking one off is always right.
-_FORMULA = re.compile(r"'*(?:\s*[=+\-@＝＋－＠]|[\t\r\n])")
+_FORMULA = re.compile(r"'*\s*[=+\-@＝＋－＠\t\r\n]")
 
 
 def escape(text: str) -> str:

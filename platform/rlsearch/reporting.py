@@ -124,7 +124,7 @@ def check_request(
 def check_formats(figures: str | None, tables: str | None) -> None:
     for kind, given, known in (("figures", figures, FIGURE_FORMATS), ("tables", tables, TABLE_FORMATS)):
         if given is not None and given not in known:
-            raise InputError(f"{kind} can't be saved as '{given}'. {suggest(given, known)}")
+            raise InputError(f"{kind} can't be saved as '{given}'. Choose from {', '.join(known)}.")
 
 
 def page_path(folder: str | Path, out: str | Path | None = None) -> Path:

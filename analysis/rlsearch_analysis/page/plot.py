@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import matplotlib.style
+import numpy as np
 from cycler import cycler
 from matplotlib.figure import Figure
 
@@ -74,8 +75,14 @@ class Plot:
         with matplotlib.style.context(["default", STYLE]), warnings.catch_warnings():
             # The browser has the letters that Matplotlib's font lacks.
             warnings.filterwarnings("ignore", "Glyph .* missing")
-            figure = Figure(figsize=self.size, layout="constrained")
-            self.draw(figure)
-            file = io.BytesIO()
-            figure.savefig(file, format=format, metadata=_UNDATED.get(format))
+            try:
+                with np.errstate(over="raise"):
+                    return self._file(self.draw, format)
+            except (FloatingPointError, OverflowError):
+                return self._file(lambda figure: figure.text(0.1, 0.5, "These values are too large to draw."), format)
+
+    def _file(self, draw: Callable[[Figure], object], format: str) -> bytes:
+        figure, file = Figure(figsize=self.size, layout="constrained"), io.BytesIO()
+        draw(figure)
+        figure.savefig(file, format=format, metadata=_UNDATED.get(format))
         return file.getvalue()

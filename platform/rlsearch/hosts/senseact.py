@@ -6,7 +6,7 @@ from rlsearch_hosts.senseact.env import SenseActEnv
 from rlsearch_hosts.senseact.settings import SenseActSettings
 
 
-class _Env(Interruptible, SenseActEnv):  # type: ignore[misc]
+class _Env(Interruptible, SenseActEnv):
     pass
 
 

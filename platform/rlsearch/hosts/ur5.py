@@ -20,7 +20,7 @@ class Interruptible(gymnasium.Env):
 
     trouble: ArmError | None = None
 
-    def reset(self, **arguments: Any) -> Any:  # type: ignore[override]
+    def reset(self, **arguments: Any) -> Any:
         with self._translating():
             return super().reset(**arguments)
 
@@ -44,7 +44,7 @@ class Interruptible(gymnasium.Env):
         raise Interrupted(str(self.trouble))
 
 
-class _Arm(Interruptible, UR5Arm):  # type: ignore[misc]
+class _Arm(Interruptible, UR5Arm):
     pass
 
 

@@ -42,7 +42,10 @@ def require_workstation() -> None:
 def robot_actor() -> ActorHandle:
     """It outlives the search that made it, since others may be waiting there."""
     options = {"name": _NAME, "namespace": _NAMESPACE, "get_if_exists": True, "lifetime": "detached"}
-    return ray.remote(_Robot).options(num_cpus=0, resources={RESOURCE: 1}, **options).remote()  # type: ignore[return-value]
+    # Ray lowers its workers' priority, and the streaming process would inherit that.
+    priority = {"env_vars": {"RAY_worker_niceness": "0"}}
+    actor: Any = ray.remote(_Robot).options(num_cpus=0, resources={RESOURCE: 1}, runtime_env=priority, **options)
+    return actor.remote()
 
 
 class _Robot:
@@ -85,7 +88,7 @@ class _Robot:
 
     def _watch(self, name: str, turn: Turn, outcome: Future, limit: float | None, caller: ActorHandle) -> None:
         """Ray would go on with a dead caller's work, so we look for ourselves."""
-        ping = caller.__ray_ready__.remote()
+        ping: Any = caller.__ray_ready__.remote()
         while not (outcome.done() or turn.cancelled() or (limit and turn.progress().seconds > limit + _GRACE)):
             try:
                 if ray.wait([ping], timeout=_GLANCE)[0]:

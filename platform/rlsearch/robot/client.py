@@ -92,7 +92,9 @@ def _through_actor(
     while True:
         name, actor, begun = uuid.uuid4().hex, robot_actor(), False
         try:
-            submitted = actor.submit.remote(name, booking, cloudpickle.dumps(work), job.folder, job.time_limit, caller)
+            submitted: Any = actor.submit.remote(
+                name, booking, cloudpickle.dumps(work), job.folder, job.time_limit, caller
+            )
             while not ray.wait([submitted], timeout=_POLL)[0]:
                 on_progress(Progress("" if has_workstation() else f"Waiting for a node that offers {RESOURCE}."))
             ray.get(submitted)

@@ -106,7 +106,7 @@ class _Journal(gymnasium.Wrapper):
     def episodes(self) -> Series:
         return Series.of(*zip(*self._ended[:], strict=True))
 
-    def reset(self, **arguments: Any) -> Any:  # type: ignore[override]
+    def reset(self, **arguments: Any) -> Any:
         self._return = 0.0
         return super().reset(**arguments)
 

@@ -14,7 +14,7 @@ class Arm:
     """It assumes the worst: a `speedj` never runs out, so the arm keeps its speed until it is told otherwise."""
 
     def __init__(self, angles: tuple[float, ...]) -> None:
-        self.angles, self.speeds = angles, (0.0,) * 6
+        self.angles, self.speeds = angles, IDLE.values
         self.tool_pose = _tool_pose(angles)
         self.obey(IDLE)
 

@@ -1,0 +1,85 @@
+"""The report in Chromium."""
+
+import csv
+import shutil
+
+import numpy as np
+import pytest
+
+from rlsearch_analysis import analyse, build_report
+from tests.analysis.studies import runs_of, study_of
+
+HOSTILE = ["<script>window.hit=1</script>", '"><img src=x onerror="window.hit=1">', "=1+1", "$\\frac$ 名前", "w" * 300]
+QUIET = ["--disable-quic", "--disable-background-networking", "--disable-component-update", "--disable-sync"]
+
+
+@pytest.fixture(scope="module")
+def report(tmp_path_factory):
+    means = [100, 20, 9, -3, -40]
+    scores = {name: np.random.default_rng(n).normal(means[n], 1, 3 if n else 1) for n, name in enumerate(HOSTILE)}
+    script = HOSTILE[0]
+    results = study_of(scores, title=script, objective=script, grid=[script], settings={script: script})
+    results.runs = runs_of(scores, status="ok", error=None)
+    results.runs.loc[len(results.runs)] = [HOSTILE[-1], 9, np.nan, "failed", f"{script}\n{HOSTILE[1]}"]
+    results.configs = {name: {script: name, "fixed": HOSTILE[1]} for name in HOSTILE}
+    results.curves = results.runs.assign(metric=script, step=1, value=results.runs["score"])
+    results.provenance = [{"command": script + "x" * 300}]
+    return build_report(analyse(results)).write(tmp_path_factory.mktemp("report") / "report.html")
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
+        pytest.skip("no chromium on PATH")
+    with pytest.importorskip("playwright.sync_api").sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=chromium, args=["--disable-gpu", *QUIET])
+        yield browser
+        browser.close()
+
+
+@pytest.fixture
+def page(browser, report):
+    """With every fold open. Afterwards, it must have fetched nothing and logged no error."""
+    page, trouble = browser.new_page(offline=True), []
+    page.on(
+        "request", lambda request: request.url.startswith(("data:", report.as_uri())) or trouble.append(request.url)
+    )
+    page.on("console", lambda message: trouble.append(message.text))
+    page.on("pageerror", lambda error: trouble.append(error))
+    page.goto(report.as_uri())
+    page.evaluate("document.querySelectorAll('details').forEach(fold => fold.open = true)")
+    yield page
+    page.close()
+    assert trouble == []
+
+
+def test_names_stay_text_and_every_plot_shows(page):
+    assert page.evaluate("[window.hit, document.scripts.length]") == [None, 1]
+    assert page.title() == HOSTILE[0]
+    assert page.locator("[data-name=ranking] td:nth-child(2)").all_text_contents() == HOSTILE
+    widths = page.evaluate("Array.from(document.images, image => image.naturalWidth)")
+    assert len(widths) == page.locator("figure.plot").count() >= 8
+    assert min(widths) > 0
+
+
+def test_tables_sort_by_value_with_empty_cells_last(page):
+    table = page.locator("[data-name=ranking]")
+    for heading, order in [("Mean", [4, 3, 2, 1, 0]), ("95% from", [4, 3, 2, 1, 0]), ("95% from", [1, 2, 3, 4, 0])]:
+        table.get_by_role("button", name=heading).first.click()
+        assert table.locator("td:nth-child(2)").all_text_contents() == [HOSTILE[place] for place in order]
+
+
+@pytest.mark.parametrize("width", [320, 1280])
+def test_the_page_never_scrolls_sideways(page, width):
+    page.set_viewport_size({"width": width, "height": 700})
+    assert page.evaluate("document.documentElement.scrollWidth") <= width
+
+
+def test_tables_and_plots_download(page):
+    with page.expect_download() as download:
+        page.click("a[download='ranking.csv']")
+    with open(download.value.path(), encoding="utf-8", newline="") as file:
+        assert list(csv.DictReader(file))[2]["Configuration"] == "'=1+1"
+    with page.expect_download() as download:
+        page.click("a[download='runs-search.svg']")
+    assert b"<svg" in download.value.path().read_bytes()

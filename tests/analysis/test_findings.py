@@ -1,0 +1,146 @@
+"""What the report says, in its words and its figures."""
+
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy import stats
+
+from rlsearch_analysis import Results, analyse, curve_bands
+from tests.analysis.studies import runs_of, study_of
+
+NOISE = np.array([-2.0, 1.0, 0.5, 0.5])
+
+
+def words(results, claims=None):
+    findings = analyse(results, claims, fitted=0)
+    json.dumps(findings.as_json(), allow_nan=False)
+    return " ".join([*findings.answer, *findings.cautions])
+
+
+def confirmed(host="ur5-sim", emulated=False, **fields):
+    search = runs_of({"a": 100 + NOISE, "b": 90 - NOISE, "c": 80 + NOISE}, stage="search", host="ur5-sim")
+    fresh = runs_of({"a": 70 + NOISE, "b": 85 - NOISE, "c": 86 + NOISE}, stage="confirm", host=host, emulated=emulated)
+    runs = pd.concat([search, fresh.assign(seed=fresh["seed"] + 1000)])
+    return Results(runs, **{"finalists": ["a", "b"]} | fields)
+
+
+def test_the_answer_names_the_best_its_rivals_and_the_seeds_to_part_them():
+    text = words(study_of({"a": 100 + NOISE, "b": 98 - NOISE, "c": 10 + 2 * NOISE}))
+    assert text.startswith("a leads, with a mean score of 100.00. The 95% interval is 97.85 to 102.15, from 4 seeds.")
+    assert "can't tell a from b. 1 other configuration is worse" in text
+    assert "seeds of each" in text
+    assert "a is the best configuration" in words(study_of({"a": 100 + NOISE, "c": 10 + 2 * NOISE}))
+
+
+@pytest.mark.parametrize(
+    ("scores", "statement"),
+    [
+        ({}, "No run has finished yet"),
+        ({"a": [3]}, "That rests on one run, which gives no interval."),
+        ({"a": [3], "b": [-1000]}, "can't tell a from b. It takes at least two seeds"),
+        ({"a": [3], "b": [1, 1.1, 1.2, 0.9]}, "can't tell a from b"),
+        ({"a": [0.1] * 3, "b": [0.1] * 7}, "a and b are level"),
+        ({"a": [2, 2], "b": [1, 1]}, "can't tell a from b. These scores show no spread"),
+        ({"a": [1, 2, 3], "b": [3, 1, 2]}, "over 10,000 seeds"),
+        ({"a": [np.nan, np.inf], "b": [-np.inf]}, "All 3 scored runs failed or diverged, so there is no best"),
+        ({"a": [np.inf, np.inf], "b": [1, 2]}, "1 configuration had no good run"),
+        ({"a": [9, np.nan], "b": [1, 2]}, "may flatter a, which lost 1 of its 2 runs"),
+        ({"a": [1e300, -1e300], "b": [-1e300, -1e299]}, "too large to give an interval"),
+    ],
+)
+def test_odd_studies_get_a_true_statement_and_no_winner(scores, statement):
+    text = words(study_of(scores), dict.fromkeys(list(scores)[:1], 2.0))
+    assert statement in text
+    assert "is the best configuration" not in text
+    assert "nan" not in text
+
+
+scores = st.sampled_from([0.0, 1.0, np.nan, np.inf, -np.inf, 1e308, -1e308, 1e-300]) | st.floats(-1e3, 1e3)
+statuses = st.sampled_from(["ok", "ok", "ok", "failed", "interrupted"])
+runs = st.tuples(st.sampled_from("abc"), st.sampled_from(["search", "confirm"]), st.integers(0, 5), statuses, scores)
+
+
+@settings(max_examples=25)
+@given(st.lists(runs, max_size=25), st.sampled_from(["max", "min"]))
+def test_any_runs_give_strict_json_and_a_best_with_a_good_run(rows, mode):
+    table = pd.DataFrame(rows, columns=["config", "stage", "seed", "status", "score"])
+    found = json.loads(json.dumps(analyse(Results(table, mode=mode), fitted=0).as_json(), allow_nan=False))
+    good = {config for config, _, _, status, score in rows if status == "ok" and np.isfinite(score)}
+    assert found["best"] in (good or {None})
+    assert len(found["failures"]) == sum(status != "ok" or not np.isfinite(score) for *_, status, score in rows)
+
+
+def test_confirmed_figures_lead_and_show_the_overstatement():
+    findings = analyse(confirmed())
+    assert (findings.stage, findings.best) == ("confirm", "b")
+    shown = findings.confirmation[["config", "overstated", "finalist"]].to_numpy().tolist()
+    assert shown == [["b", 5, True], ["a", 30, True], ["c", -6, False]]
+    text = " ".join(findings.answer)
+    for part in ["confirmed mean score of 85.00", "overstated it by 5.00", "first pick was a", "slightly high again"]:
+        assert part in text
+    assert "c, confirmed before the search was extended and no longer a finalist, did better" in text
+
+
+def test_overstating_a_loss_is_putting_it_too_low():
+    findings = analyse(confirmed(mode="min", finalists=["c"]))
+    assert findings.confirmation["overstated"][0] == 6
+
+
+@pytest.mark.parametrize(
+    ("results", "statement"),
+    [
+        (confirmed("ur5", emulated=True), "gap between the hosts is -5.00"),
+        (confirmed(settings={"steps": 10, "confirm": {"steps": 20}}), "differ in run length"),
+    ],
+)
+def test_other_conditions_give_a_gap_and_not_an_overstatement(results, statement):
+    assert statement in words(results)
+    assert "overstated" not in json.dumps(analyse(results).as_json())
+
+
+def test_stand_ins_for_the_arm_are_named():
+    text = words(confirmed("ur5", emulated=True))
+    assert "search stage are simulated" in text
+    assert "confirm stage are emulated" in text
+    assert "emulated" not in words(confirmed("ur5"))
+
+
+def test_a_race_and_an_unfinished_study_say_so():
+    runs = runs_of({"a": 9 + NOISE, "b": [1, 2, np.nan]}, status=["ok"] * 6 + ["interrupted"])
+    text = words(Results(runs, raced=True, dropped={"b": "lost"}, planned=20, finalists=["a"]))
+    for part in ["means are biased", "6 of 20 runs done", "1 run was interrupted", "no confirmation yet of a"]:
+        assert part in text
+
+
+def test_an_outlier_is_kept_and_shown_both_ways():
+    runs = runs_of({"a": [*(100 + NOISE), *(100 - NOISE), -80], "b": [*(90 + NOISE), *(90 - NOISE), 90]})
+    findings = analyse(runs, fitted=0)
+    assert findings.outliers[["config", "seed", "mean_with", "mean_without"]].to_numpy().tolist() == [
+        ["a", 8, pytest.approx(80), 100]
+    ]
+    assert findings.best == "b"
+    assert "Without it, a would lead instead." in findings.cautions[-1]
+
+    findings = analyse(runs.assign(excluded=runs["score"].map({-80: "cable"})), fitted=0)
+    assert findings.best == "a"
+    assert findings.outliers[["excluded", "mean_with"]].to_numpy().tolist() == [["cable", pytest.approx(80)]]
+
+
+def test_a_failed_run_never_meets_a_claim():
+    claims = analyse(study_of({"a": [5, np.nan, 7]}, mode="min"), {"a": 7}, fitted=0).claims
+    assert claims.loc[0, ["runs", "met"]].tolist() == [3, 2]
+    with pytest.raises(ValueError, match="Did you mean 'alpha'"):
+        analyse(study_of({"alpha": [1]}), {"alpah": 1})
+
+
+def test_bands_are_over_the_good_runs_that_reach_each_step():
+    lines = {0: ([0, 10], [0, 10]), 1: ([0, 5, 10], [2, 4, 6]), 2: ([5, 20], [9, 24]), 3: ([0, 5], [-99, -99])}
+    rows = [("a", seed, "return", *point) for seed, line in lines.items() for point in zip(*line, strict=True)]
+    curves = pd.DataFrame(rows, columns=["config", "seed", "metric", "step", "value"])
+    band = curve_bands(Results(runs_of({"a": [1, 2, 3, np.nan]}), curves), "return", ["a"])
+    assert band[["step", "mean", "seeds"]].to_numpy().tolist() == [[0, 1, 2], [5, 6, 3], [10, 10, 3], [20, 24, 1]]
+    assert band.loc[1, ["low", "high"]].tolist() == pytest.approx(stats.ttest_1samp([5, 4, 9], 0).confidence_interval())

@@ -1,0 +1,83 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+from rlsearch_analysis import Results, rank
+from rlsearch_analysis.contenders import contenders
+from tests.analysis.studies import runs_of, study_of
+
+
+@pytest.mark.parametrize(("mode", "sign"), [("max", 1), ("min", -1)])
+def test_crashing_on_bad_seeds_does_not_win(mode, sign):
+    scores = {"crashes": [100, np.nan, np.inf, 98], "steady": [80, 82, 81, 79], "poor": [10, 30, 20, 20]}
+    table = rank(study_of({name: sign * np.array(own) for name, own in scores.items()}, mode=mode))
+    assert table["config"].tolist() == ["steady", "crashes", "poor"]
+    assert table.loc[1, ["mean", "good_mean", "failed", "runs"]].tolist() == [sign * 54.5, sign * 99, 2, 4]
+
+
+def test_only_finished_runs_that_are_not_left_out_count():
+    status = ["ok", "ok", "interrupted", "ok", "failed"]
+    runs = runs_of({"a": [1, 3, -50, -90, 70]}, status=status, excluded=[None, None, None, "cable", None])
+    assert rank(Results(runs)).loc[0, ["mean", "runs", "failed"]].tolist() == [pytest.approx(5 / 3), 3, 1]
+
+
+def test_each_stage_has_its_own_worst_score():
+    runs = pd.concat([runs_of({"a": [0, 10]}, stage="search"), runs_of({"a": [6, 8, np.nan]}, stage="confirm")])
+    assert rank(Results(runs), "confirm")["mean"][0] == pytest.approx(20 / 3)
+
+
+def test_repeats_of_a_seed_do_not_narrow_the_interval():
+    once = runs_of({"a": [1.0, 2.0, 6.0]})
+    table = rank(Results(pd.concat([once.assign(repeat=repeat) for repeat in range(5)])))
+    assert table.loc[0, ["seeds", "runs"]].tolist() == [3, 15]
+    expected = stats.ttest_1samp([1, 2, 6], 0).confidence_interval()
+    assert table.loc[0, ["low", "high"]].tolist() == pytest.approx(tuple(expected))
+
+
+def test_failures_lose_a_draw():
+    assert rank(study_of({"a": [np.nan] * 2, "b": [5, np.nan], "c": [5, 5]}))["config"].tolist() == ["c", "b", "a"]
+
+
+def test_a_configuration_dropped_on_easy_seeds_stays_behind_the_survivor():
+    scores = {"first out": [8.5], "then out": [8.8, 7], "survivor": [9, 8, 1, 1]}
+    table = rank(study_of(scores, raced=True, dropped={"first out": "", "then out": ""}))
+    assert table["config"].tolist() == ["survivor", "then out", "first out"]
+
+
+@pytest.mark.parametrize(
+    ("columns", "message"),
+    [
+        ({"status": "OK!"}, "status is one of"),
+        ({"stage": "final"}, "stage is one of"),
+        ({"config": None}, "needs a"),
+    ],
+)
+def test_a_run_is_never_dropped_for_a_word_that_is_not_understood(columns, message):
+    with pytest.raises(ValueError, match=message):
+        rank(Results(runs_of({"a": [1, 2]}).assign(**columns)))
+
+
+@pytest.mark.parametrize("paired", [True, False])
+def test_the_correction_is_holm_over_every_possible_leader(paired):
+    random = np.random.default_rng(0)
+    scores = {name: random.normal(mean, 1, 8) for name, mean in {"a": 9, "b": 8, "c": 6, "d": 4}.items()}
+    table = contenders(study_of(scores, paired=paired))
+    test = stats.ttest_rel if paired else lambda *pair, **options: stats.ttest_ind(*pair, equal_var=False, **options)
+    one_sided = np.array([test(scores["a"], scores[name], alternative="greater").pvalue for name in "dcb"])
+    assert table["p"][:0:-1].tolist() == pytest.approx(np.minimum(1, one_sided * 3 * [4, 3, 2]))
+    assert table["verdict"].tolist() == ["best", *np.where(table["p"][1:] <= 0.05, "worse", "tied")]
+
+
+def test_equal_configurations_are_seldom_told_apart():
+    # `benchmarks.false_differences` measures the rate closely. Correcting for only 29 comparisons gives about 30%.
+    random, runs = np.random.default_rng(0), runs_of(dict.fromkeys(range(30), range(10)))
+    tables = (contenders(Results(runs.assign(score=random.normal(size=300)))) for _ in range(100))
+    assert sum((table["verdict"] == "worse").any() for table in tables) <= stats.binom.ppf(0.99, 100, 0.05)
+
+
+def test_the_seeds_asked_for_settle_a_tie_four_times_in_five():
+    base = stats.zscore(np.arange(6.0), ddof=1)
+    needed = int(contenders(study_of({"a": base + 0.7, "b": base}, paired=False))["seeds_needed"][1])
+    a, b = np.random.default_rng(0).normal([[[0.7]], [[0]]], 1, (2, 4000, needed))
+    assert (stats.ttest_ind(a, b, axis=1, equal_var=False).pvalue < 0.05).mean() == pytest.approx(0.81, abs=0.03)

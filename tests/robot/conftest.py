@@ -1,0 +1,26 @@
+from contextlib import ExitStack
+
+import pytest
+
+from rlsearch_hosts.ur5.driver.env import UR5Arm
+from tests.robot.rig import Rig
+
+
+@pytest.fixture(autouse=True)
+def workstation(tmp_path, monkeypatch):
+    """No test touches the real queue or pause."""
+    monkeypatch.setenv("RLSEARCH_ROBOT_DIR", str(tmp_path / "workstation"))
+    return tmp_path / "workstation"
+
+
+@pytest.fixture
+def emulate(workstation):
+    with ExitStack() as stack:
+        yield lambda **settings: stack.enter_context(Rig(**settings))
+
+
+@pytest.fixture
+def arm(emulate):
+    """Makes environments, which are closed before their emulators."""
+    with ExitStack() as stack:
+        yield lambda rig, **settings: stack.enter_context(UR5Arm(address=rig.address, **settings))

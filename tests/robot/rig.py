@@ -1,0 +1,84 @@
+"""An emulator with its record, and ways to judge a driver from that record alone."""
+
+import itertools
+import os
+import time
+
+import psutil
+
+from rlsearch_hosts.ur5.emulator import Emulator
+from rlsearch_hosts.ur5.emulator.script import parse
+
+_addresses = itertools.count()
+
+
+def free_address():
+    """The ports are fixed, so each emulator gets a loopback address of its own."""
+    return f"127.{1 + os.getpid() // 250 % 250}.{os.getpid() % 250}.{1 + next(_addresses) % 250}"
+
+
+def until(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "waited in vain"
+        time.sleep(0.01)
+    return result
+
+
+def guard_and_streamer(parent=None):
+    """The two processes that the environment in process `parent` started."""
+    for child in psutil.Process(parent).children():
+        if "driver.guard" in " ".join(child.cmdline()):
+            return child, child.children()[0]
+    raise AssertionError("no guard is running")
+
+
+class Rig(Emulator):
+    def __init__(self, **settings):
+        self.events = []
+        self.address = settings.pop("address", None) or free_address()
+        super().__init__(self.events.append, **{"address": self.address, "speed": 1000, **settings})
+
+    def of(self, kind, start=0):
+        return [event for event in self.events[start:] if event.kind == kind]
+
+    def motions(self, start=0):
+        """The lines received that would move the arm."""
+        return [event for event in self.of("script", start) if not event.text.startswith("stopj")]
+
+    def commands(self, name):
+        return [parse(event.text) for event in self.of("script") if event.text.startswith(name)]
+
+    def dashboard_orders(self):
+        questions = ("PolyscopeVersion", "robotmode", "safetymode", "is in remote control")
+        return [event.text for event in self.of("dashboard") if event.text not in questions]
+
+    @property
+    def moving(self):
+        return bool(self.events) and any(self.events[-1].speeds)
+
+    def happen(self, fault):
+        count = len(self.of("fault"))
+        self.stage(fault)
+        until(lambda: len(self.of("fault")) > count)
+
+    def index_of(self, fault):
+        return next(i for i, event in enumerate(self.events) if event.kind == "fault" and event.text == fault)
+
+    def seconds_to_rest(self, start):
+        """Controller time from event number `start`, when the arm was moving, until it was at rest."""
+        assert any(self.events[start].speeds)
+        rest = until(lambda: next((e for e in self.of("tick", start) if not any(e.speeds)), None))
+        return rest.time - self.events[start].time
+
+    def motions_after_stop(self, start):
+        stop = next(i for i, e in enumerate(self.events) if i >= start and e.text.startswith("stop"))
+        return self.motions(stop)
+
+    def commanders(self):
+        """Each connection that moved the arm, in order. Fails if two ever took turns."""
+        turns = [client for client, _ in itertools.groupby(event.client for event in self.motions())]
+        assert len(turns) == len(set(turns))
+        place = {(event.kind, event.client): i for i, event in enumerate(self.events) if event.kind != "script"}
+        assert all(place["close", one] < place["open", other] for one, other in itertools.pairwise(turns))
+        return turns

@@ -1,0 +1,94 @@
+import numpy as np
+import pytest
+from pydantic import ValidationError
+
+from rlsearch.algorithms.ppo import PPO
+from rlsearch.run import Run
+from rlsearch_hosts.ur5.driver.env import UR5Arm
+from rlsearch_hosts.ur5.driver.settings import ArmSettings
+from rlsearch_hosts.ur5.simulator import UR5Reacher2D
+from rlsearch_hosts.ur5.task import in_box
+from rlsearch_hosts.ur5.workstation import pause
+
+
+@pytest.mark.parametrize("rate", [125, 500])
+def test_fixed_actions_give_the_simulators_trajectory(emulate, arm, rate):
+    """To 1e-4 in every observation and reward, through the box's push-back and a reset."""
+    rig = emulate(rate=rate)
+    real, simulated = arm(rig), UR5Reacher2D(delay=0.008 + rig.settings.delay)
+    assert not rig.events
+    wandering = np.repeat(np.random.default_rng(0).uniform(-1.3, 1.3, (20, 2)), 5, axis=0)
+    outside = 0
+    for seed, actions in ((7, [(-1, -1)] * 100), (None, wandering)):
+        np.testing.assert_allclose(real.reset(seed=seed)[0], simulated.reset(seed=seed)[0], atol=1e-4)
+        for action in actions:
+            got, expected = real.step(action), simulated.step(action)
+            np.testing.assert_allclose(np.append(*got[:2]), np.append(*expected[:2]), atol=1e-4)
+            assert got[2:4] == expected[2:4]
+            outside += not in_box(tuple(got[4]["flange"]), 0.0)
+        assert not rig.moving
+    assert outside
+    assert real.emulated
+    assert real.details["controller"]["packet_rate"] == rate
+    assert real.details["timing"]["commands"] == len(rig.commands("speedj")) == 2 * 100 * 5
+    assert max(max(map(abs, tick.speeds)) for tick in rig.of("tick")) == pytest.approx(0.5)
+    assert {(move.speed, move.duration) for move in rig.commands("movej")} == {(0.5, 0)}
+
+
+def test_the_episodes_clock_waits_while_the_arm_rests(emulate, arm):
+    rig = emulate()
+    env = arm(rig)
+    env.reset(seed=0)
+    for _ in range(30):
+        env.step([0.5, -0.5])
+    env.rest()
+    assert not rig.moving
+    commands = len(rig.motions())
+    rig.happen("stall")  # a long wait, during which nothing is sent
+    env.rest()
+    assert len(rig.motions()) == commands
+    assert [env.step([-0.5, 0.5])[3] for _ in range(70)] == [False] * 69 + [True]
+    assert env.details["timing"]["learner_silences"] == 0
+    env.close()
+    assert pause.reason() is None
+
+
+def test_ppo_learns_through_the_sockets(emulate, arm):
+    """Against a policy that never learns, on the same targets. Batches end in mid-episode, so the arm rests."""
+
+    def last_returns(env, step_size):
+        run = Run(steps=20_000, seed=0)
+        shape = {"hidden_size": 16, "batch_size": 1024, "minibatch_size": 256, "eval_episodes": 1}
+        PPO.train(PPO.params(step_size=step_size, gamma=0.97, lam=0.97, **shape), env, run)
+        return run.episodes.values[-50:].mean()
+
+    learned, untaught = last_returns(arm(emulate()), 3e-3), last_returns(UR5Reacher2D(), 1e-12)
+    print(learned, untaught)
+    assert learned > untaught + 30
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"address": None}, "address"),
+        ({"address": ""}, "IPv4 address"),
+        ({"address": "127.1"}, "IPv4 address"),
+        ({"address": "127.0.0.010"}, "IPv4 address"),
+        ({"address": "127.0.0.1:30003"}, "without a port"),
+        ({"home_speed": 0.6}, "0.5"),
+        ({"max_speed": float("nan")}, "max_speed"),
+        ({"box_high": (0.2, 0.4, 0.6)}, "must hold the flange's home"),
+        ({"envelope_low": (-0.3, -0.3, 0.6)}, "must hold the whole box"),
+        ({"tool_offset": (0, 0, 150)}, "tool_offset"),
+        ({"tool_offset": (0, 0, 0.9)}, "not inside the envelope"),
+        ({"command": " "}, "empty"),
+    ],
+)
+def test_bad_settings_are_refused(settings, message):
+    with pytest.raises(ValidationError, match=message):
+        ArmSettings(**{"address": "127.0.0.1", **settings})
+
+
+def test_the_address_has_no_default():
+    with pytest.raises(ValidationError, match="address"):
+        UR5Arm()

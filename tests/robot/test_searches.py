@@ -1,0 +1,207 @@
+"""Whole searches on the emulator, through Ray and the robot actor."""
+
+import io
+import shlex
+import sqlite3
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing
+from dataclasses import replace
+
+import pytest
+import ray
+import yaml
+
+import rlsearch
+from rlsearch.experiment import prepare
+from rlsearch.record import RunKey, Task
+from rlsearch.robot.actor import robot_actor
+from rlsearch.robot.booking import Booking
+from rlsearch.robot.client import _Lifeline
+from rlsearch.robot.queueing import describe_queue, resume_queue
+from rlsearch.scheduling.local import local_ray
+from rlsearch.study import Study
+from rlsearch_hosts.ur5.workstation import pause
+from rlsearch_hosts.ur5.workstation.queue import Claim, claims
+from tests.robot.rig import until
+
+SMALL = {"hidden_layers": 1, "hidden_size": 8, "batch_size": 100, "eval_episodes": 1}
+JOINING = "import ray, rlsearch, sys; ray.init(sys.argv[1]); rlsearch.search(*sys.argv[2:], yes=True, report=False)"
+
+
+@pytest.fixture(scope="module", autouse=True)
+def workstation(tmp_path_factory):
+    """One for the module, since Ray's workers keep the variable that they started with."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("RLSEARCH_ROBOT_DIR", str(tmp_path_factory.mktemp("workstation")))
+        with local_ray(1):
+            yield
+
+
+@pytest.fixture
+def start(tmp_path):
+    """Starts a search in a driver of its own: on the module's Ray, or as the command, which starts another Ray."""
+    with ExitStack() as stack:
+
+        def start(name, fields, own_ray=False):
+            file, out = tmp_path / f"{name}.yaml", tmp_path / name
+            file.write_text(yaml.safe_dump(fields))
+            command = ["-c", JOINING, ray.get_runtime_context().gcs_address, file, out]
+            if own_ray:
+                command = ["-m", "rlsearch", "search", file, "--out", out, "--yes", "--workers", "1"]
+            driver = stack.enter_context(subprocess.Popen([sys.executable, *command]))
+            stack.callback(driver.kill)
+            return driver
+
+        yield start
+
+
+def on_arm(address, **fields):
+    return {
+        "algorithm": "ppo",
+        "host": "ur5",
+        "host_params": {"address": address},
+        "params": SMALL,
+        "seeds": 1,
+        "steps": 100,
+        **fields,
+    }
+
+
+def search(fields, out, **options):
+    return rlsearch.search(rlsearch.Search(**fields), out, **{"yes": True, "quiet": True, "report": False, **options})
+
+
+def records(folder):
+    with Study(folder) as study:
+        found = [study.record(key) for config in study.configs() for key in study.keys(config)]
+    return sorted(found, key=lambda record: record.details["started"])
+
+
+def attempts(folder):
+    """Every attempt's status, error and number of episodes, earlier ones included."""
+    query = "SELECT status, error, length(episodes.steps) / 8 FROM runs LEFT JOIN episodes ON run = id ORDER BY id"
+    with closing(sqlite3.connect(folder / "study.sqlite")) as database:
+        return database.execute(query).fetchall()
+
+
+def test_two_searches_share_the_arm_while_simulator_runs_go_on(emulate, start, tmp_path):
+    rig, gate = emulate(), tmp_path / "gate"
+    two = {"params": {**SMALL, "gamma": {"grid": [0.9, 0.99]}}}
+    # The first search keeps its turn until the gate opens, which is once the second has done with the simulator.
+    hook = shlex.join(["sh", "-c", 'until [ -e "$0" ]; do sleep 0.1; done', str(gate)])
+    first = start("first", on_arm(rig.address, host_params={"address": rig.address, "command": hook}, seeds=5, **two))
+    until(lambda: any(claim.holding for claim in claims().values()))
+    confirm = {"top": 2, "seeds": 5, "host": "ur5", "host_params": {"address": rig.address}}
+    second = start("second", on_arm(None, host="ur5-sim", host_params={}, seeds=2, confirm=confirm, **two))
+    until(lambda: len(claims()) == 2)
+    holding, waiting = describe_queue().splitlines()[1:3]
+    assert holding.startswith("Holding the arm") and str(tmp_path / "first") in holding  # noqa: PT018
+    assert str(tmp_path / "second") in waiting
+    assert "then 9 more" in waiting
+    assert [(run.host, run.status, run.emulated) for run in records(tmp_path / "second")] == [
+        ("ur5-sim", "ok", False)
+    ] * 4
+    gate.touch()
+    assert (first.wait(), second.wait()) == (0, 0)
+
+    assert len(rig.commanders()) == 20
+    assert len(rig.commands("speedj")) == 20 * 2 * 500  # an episode of training and one of evaluation
+    started = []
+    for name, runs in (("first", 10), ("second", 14)):
+        assert [status for status, *_ in attempts(tmp_path / name)] == ["ok"] * runs
+        robot_runs = [run for run in records(tmp_path / name) if run.host == "ur5"]
+        assert all(run.emulated and run.details["timing"]["commands"] == 1000 for run in robot_runs)
+        assert [run.key.seed % 10 for run in robot_runs] == [0, 0, 1, 1, 2, 2, 3, 3, 4, 4]
+        started += [(run.details["started"], name) for run in robot_runs]
+    assert {name for _, name in sorted(started)[:4]} == {"first", "second"}
+
+
+def test_killing_the_search_that_holds_the_arm_frees_it_for_one_in_another_ray(emulate, start, tmp_path):
+    slow, fast = emulate(speed=0.5), emulate()
+    holder = start("holder", on_arm(slow.address, steps=100_000), own_ray=True)
+    until(slow.motions, 120)
+    with ThreadPoolExecutor() as pool:
+        other = pool.submit(search, on_arm(fast.address), tmp_path / "other")
+        until(lambda: len(claims()) == 2)
+        assert not fast.events
+        killed = until(lambda: slow.moving and len(slow.events)) - 1
+        holder.kill()
+        other.result()
+    assert slow.motions()[-1].time - slow.events[killed].time < 0.3
+    assert slow.of("tick")[-1].time - slow.events[killed].time < 0.5
+    assert not slow.moving
+    assert slow.of("script")[-1].wall < fast.events[0].wall
+    assert attempts(tmp_path / "other") == [("ok", None, 1)]
+
+
+def test_an_interrupted_run_keeps_its_episodes_and_runs_again(emulate, tmp_path):
+    """First a protective stop, which waits for a person; then the actor's death, which needn't."""
+    rig = emulate(speed=10)
+    rig.stage("protective-stop", after=10)
+    with ThreadPoolExecutor() as pool:
+        running = pool.submit(search, on_arm(rig.address, steps=400, params={**SMALL, "batch_size": 400}), tmp_path)
+        until(lambda: pause.reason() and attempts(tmp_path) and claims())
+        ((status, error, episodes),) = attempts(tmp_path)
+        assert (status, episodes) == ("interrupted", 2)
+        assert "PROTECTIVE_STOP" in error
+        assert "PROTECTIVE_STOP" in describe_queue()
+        rig.happen("release")
+        released = len(rig.events)
+        with Study(tmp_path) as study:
+            until(lambda: "PROTECTIVE_STOP" in str(study.live()))
+        assert not rig.of("open", released)
+        assert resume_queue(yes=True).startswith("Resumed")
+        until(lambda: len(rig.motions(released)) > 700)
+        ray.kill(robot_actor())
+        running.result()
+    assert [(status, error and error[:20]) for status, error, _ in attempts(tmp_path)[1:]] == [
+        ("interrupted", "The robot actor died"),
+        ("ok", None),
+    ]
+    assert len(rig.commanders()) == 3
+    assert pause.reason() is None
+
+
+def test_the_actor_notices_a_dead_caller_on_another_machine(emulate, tmp_path):
+    rig = emulate(speed=0.5)
+    experiment = prepare(rlsearch.Search(**on_arm(rig.address, steps=100_000)), tmp_path)
+    job, (params,) = experiment.jobs["search"], experiment.searcher.known().values()
+    task, caller = Task(RunKey("c", "search", 0), params), ray.remote(_Lifeline).options(num_cpus=0).remote()
+    booking = replace(Booking(Claim()), machine="elsewhere")
+    work = ray.cloudpickle.dumps(lambda turn: turn.run(job, task))
+    robot_actor().submit.remote("request", booking, work, None, None, caller)
+    killed = until(lambda: rig.moving and len(rig.events)) - 1
+    ray.kill(caller)
+    until(lambda: not claims())
+    assert rig.of("tick")[-1].time - rig.events[killed].time < 0.5
+    assert not rig.moving
+
+
+def test_a_capped_search_goes_on_another_night_and_replay_queues_too(emulate, tmp_path, monkeypatch, capsys):
+    rig = emulate()
+    with pytest.raises(rlsearch.SearchError, match=r"cap of 0\.004 robot-hours.*1 robot runs? to go"):
+        search(on_arm(rig.address, seeds=2), tmp_path, robot_hours=0.004)
+    assert len(rig.commanders()) == 1
+    moved = emulate()  # the arm has another address by now
+    search(on_arm(moved.address, seeds=2), tmp_path, robot_hours=0.004)
+    assert [status for status, *_ in attempts(tmp_path)] == ["ok", "ok"]
+    capsys.readouterr()
+    key = records(tmp_path)[0].key
+    monkeypatch.setattr(sys, "stdin", io.StringIO("n\ny\n"))
+    with pytest.raises(rlsearch.SearchError, match="Nothing was moved"):
+        rlsearch.replay(tmp_path, key.config, key.seed)
+    assert f"the arm at {moved.address}" in capsys.readouterr().err
+    assert len(moved.commanders()) == 1
+    rlsearch.replay(tmp_path, key.config, key.seed)
+    assert len(moved.commanders()) == 2
+
+
+def test_an_arm_that_is_not_ready_ends_the_search_with_the_reason(emulate, tmp_path):
+    rig = emulate(rate=500)
+    rig.happen("local")
+    with pytest.raises(rlsearch.SearchError, match="Local mode"):
+        search(on_arm(rig.address, seeds=3), tmp_path)
+    assert [status for status, *_ in attempts(tmp_path)] == ["interrupted"]
+    assert not rig.of("script")

@@ -18,7 +18,7 @@ from rlsearch.planner import Planner
 from rlsearch.progress import Progress
 from rlsearch.record import Live, RunRecord
 from rlsearch.scheduling.dispatch import Dispatcher
-from rlsearch.scheduling.tuner import run_all
+from rlsearch.scheduling.tuner import Work, run_all
 from rlsearch.study.writer import StudyWriter
 
 
@@ -38,18 +38,20 @@ class Driver:
         # Different configurations come first, so this many failures in a row point to the search, not to one of them.
         self._patience = max(5, min(experiment.searcher.count, 20))
         self._hopeful = bool(study.stages_with_results())
-        self._interrupted = False
         self._stored_live: list[Live] = []
         self._written_configs = len(study.configs())
         self._displays = [Paced(self._show_live, 1.0), Paced(self._board.update, 2.0), Paced(self._write_yaml, 5.0)]
 
     def run(self) -> str | None:
         """Returns why runs are left to make, if the arm's shift ended first."""
-        with self._progress, self._ctrl_c():
-            run_all(self._dispatcher, self._experiment.jobs, self._slots, self._tick)
+        with self._progress, ctrl_c() as pressed:
+            run_all([self._experiment.jobs], [self.work(pressed)], self._slots)
         if self._planner.exhausted and self._planner.finished == self._planner.total:
             return None
         return self._shift.why_stopped() if self._shift else "The search ended with runs left to make."
+
+    def work(self, interrupted: threading.Event) -> Work:
+        return Work(self._dispatcher, lambda: self._tick(interrupted))
 
     def _store(self, records: list[RunRecord]) -> None:
         self._study.add_runs(records)
@@ -88,8 +90,8 @@ class Driver:
     def _live(self) -> list[Live]:
         return [pack.live for pack in self._dispatcher.packs.values() if pack.live and pack.live.key in pack.tasks]
 
-    def _tick(self) -> None:
-        if self._interrupted:
+    def _tick(self, interrupted: threading.Event) -> None:
+        if interrupted.is_set():
             self._show_live()
             raise KeyboardInterrupt
         self._progress.update(self._live())
@@ -109,19 +111,21 @@ class Driver:
             self._written_configs = len(self._study.configs())
             self._study.write_yaml()
 
-    @contextmanager
-    def _ctrl_c(self) -> Iterator[None]:
-        """The first Ctrl-C stops between two results, so none is lost. A second doesn't wait."""
-        if threading.current_thread() is not threading.main_thread():
-            yield
-            return
 
-        def note(number: int, frame: object) -> None:
-            self._interrupted = True
-            signal.signal(signal.SIGINT, signal.default_int_handler)
+@contextmanager
+def ctrl_c() -> Iterator[threading.Event]:
+    """The first Ctrl-C only sets the event, so we stop between two results and lose none. A second doesn't wait."""
+    pressed = threading.Event()
+    if threading.current_thread() is not threading.main_thread():
+        yield pressed
+        return
 
-        before: Callable[..., Any] | int | None = signal.signal(signal.SIGINT, note)
-        try:
-            yield
-        finally:
-            signal.signal(signal.SIGINT, before)
+    def note(number: int, frame: object) -> None:
+        pressed.set()
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+
+    before: Callable[..., Any] | int | None = signal.signal(signal.SIGINT, note)
+    try:
+        yield pressed
+    finally:
+        signal.signal(signal.SIGINT, before)

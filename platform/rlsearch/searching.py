@@ -2,8 +2,8 @@
 
 import shlex
 import sqlite3
-from collections.abc import Mapping
-from contextlib import nullcontext
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -16,14 +16,14 @@ from rlsearch import comparability, searchfile, usercode
 from rlsearch.board import Board
 from rlsearch.compiling import compile_kernels
 from rlsearch.definition import Search
-from rlsearch.driver import Driver
+from rlsearch.driver import Driver, ctrl_c
 from rlsearch.errors import InputError, SearchError
 from rlsearch.experiment import Experiment, prepare
 from rlsearch.overrides import overridden
 from rlsearch.planner import Planner
 from rlsearch.provenance import provenance
 from rlsearch.scheduling.local import local_ray, this_machine
-from rlsearch.scheduling.tuner import nodes, slots_for
+from rlsearch.scheduling.tuner import Work, nodes, run_all, slots_for
 from rlsearch.standings import show_standings, standings
 from rlsearch.study.reader import Launch, Study
 from rlsearch.study.schema import DATABASE
@@ -72,21 +72,68 @@ def search(
         return _dry_run(experiment, folder, allow_changes, output)
 
     unfinished = None
+    with (
+        _resumable(folder, messages),
+        _opened(experiment, folder, file, allow_changes, retry_failed) as (study, planner),
+    ):
+        if not planner.exhausted:
+            _announce(messages, experiment, folder, slots)
+            shift = _robot_shift(experiment, study, retry_failed, yes, robot_hours)
+            _compile(messages, experiment)
+            with local_ray(cpus):
+                unfinished = Driver(experiment, study, planner, slots, messages, shift).run()
+    return _conclude(folder, output, report, unfinished)
+
+
+def search_all(
+    searches: Sequence[tuple[Search, Path]],
+    workers: int | None,
+    messages: Console,
+    on_start: Callable[[int], None] = lambda number: None,
+) -> None:
+    """Fill several studies, failed runs included, with one set of workers. None of the searches may use the arm.
+
+    A worker takes seconds to start, which is more than a small study's runs do. `on_start` hears of each in turn.
+    """
+    experiments = [prepare(search, Path.cwd()) for search, _ in searches]
+    if not experiments:
+        return
+    slots, cpus = _capacity(experiments[0], workers)
+    for experiment in experiments:
+        _compile(messages, experiment)
+
+    def works() -> Iterator[Work]:
+        for number, (experiment, (_, folder)) in enumerate(zip(experiments, searches, strict=True)):
+            on_start(number)
+            own = stack.enter_context(ExitStack())
+            study, planner = own.enter_context(_opened(experiment, folder, None, False, True))
+            driver = Driver(experiment, study, planner, slots, Console(quiet=True), None)
+            yield driver.work(pressed)._replace(finish=own.close)
+
+    with _resumable(searches[0][1].parent, messages), ExitStack() as stack, local_ray(cpus), ctrl_c() as pressed:
+        run_all([experiment.jobs for experiment in experiments], works(), slots)
+
+
+@contextmanager
+def _opened(
+    experiment: Experiment, folder: Path, file: Path | None, allow_changes: bool, retry_failed: bool
+) -> Iterator[tuple[StudyWriter, Planner]]:
+    with StudyWriter(folder) as study:
+        begin(experiment, study, file, allow_changes)
+        planner = Planner(experiment, study, retry_failed)
+        try:
+            study.write_yaml()
+            yield study, planner
+        finally:
+            study.write_yaml()
+            Board(study).update()
+
+
+@contextmanager
+def _resumable(folder: Path, messages: Console) -> Iterator[None]:
+    """Say what is kept when the user or the disk stops a search."""
     try:
-        with StudyWriter(folder) as study:
-            begin(experiment, study, file, allow_changes)
-            planner = Planner(experiment, study, retry_failed)
-            try:
-                study.write_yaml()
-                if not planner.exhausted:
-                    _announce(messages, experiment, folder, slots)
-                    shift = _robot_shift(experiment, study, retry_failed, yes, robot_hours)
-                    _compile(messages, experiment)
-                    with local_ray(cpus):
-                        unfinished = Driver(experiment, study, planner, slots, messages, shift).run()
-            finally:
-                study.write_yaml()
-                Board(study).update()
+        yield
     except KeyboardInterrupt:
         messages.print("Every finished run is stored. The same command goes on from here.")
         raise
@@ -94,7 +141,6 @@ def search(
         raise SearchError(
             f"{folder}: {error}. The stored runs are safe, and the same command goes on from them."
         ) from error
-    return _conclude(folder, output, report, unfinished)
 
 
 def _default_folder(file: Path | None, search: Search) -> Path:

@@ -8,11 +8,13 @@ import gymnasium
 import pandas as pd
 import pytest
 from ray import tune
+from rich.console import Console
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import rlsearch
 from rlsearch import Search, SearchError, grid
 from rlsearch.scheduling import tuner
+from rlsearch.searching import search_all
 from rlsearch.study import Study
 from tests.inline import search_inline
 from tests.search.toy import toy
@@ -132,3 +134,14 @@ def test_a_scripts_own_closure_and_environment_reach_the_workers(tmp_path):
         return bonus + env.spec.max_episode_steps
 
     assert search(Search(algorithm=train, host="gym:OnlyHere-v0", steps=1, seeds=1), tmp_path)["mean"][0] == 103
+
+
+def test_several_searches_share_their_workers_and_give_the_studies_that_each_would_alone(tmp_path):
+    ledger = tmp_path / "ledger"
+    searches = [toy(params={"x": grid([x, x + 1]), "ledger": str(ledger)}) for x in range(4)]
+    search_all([(each, tmp_path / str(x)) for x, each in enumerate(searches)], 2, Console(quiet=True))
+    assert len({line.split()[0] for line in ledger.read_text().splitlines()}) <= 2
+    for x, each in enumerate(searches):
+        search_inline(each, tmp_path / f"alone-{x}")
+        together, alone = (rlsearch.export(tmp_path / name).drop(columns="seconds") for name in (str(x), f"alone-{x}"))
+        pd.testing.assert_frame_equal(together, alone)

@@ -6,7 +6,8 @@ import pickle
 import queue
 import threading
 import time
-from contextlib import ExitStack, suppress
+from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from ray import tune
@@ -32,26 +33,34 @@ class Delivery(NamedTuple):
 
 
 class Trial(tune.Trainable):
-    def setup(self, config: dict[str, Any], jobs: dict[str, Job] | None = None) -> None:
+    def setup(self, config: dict[str, Any], searches: Sequence[dict[str, Job]] = ()) -> None:
+        """`searches` holds the jobs, by stage, of each search that this worker may serve."""
         restore_home()
-        self._jobs = jobs or {}
-        self._compiled: set[str] = set()
+        self._searches = searches
+        self._compiled: set[tuple[str, str]] = set()
         self._cancelled = threading.Event()
-        self._context = ExitStack()
-        self._context.enter_context(usercode.inside(self._jobs["search"].folder))
         self.reset_config(config)
 
     def reset_config(self, new_config: dict[str, Any]) -> bool:
+        self._jobs = self._searches[new_config["pack"]["search"]]
         self._tasks: list[Task] = pickle.loads(new_config["pack"]["tasks"])
         self._records: queue.SimpleQueue[RunRecord | BaseException | None] = queue.SimpleQueue()
         self._live: Live | None = None
         self._thread: threading.Thread | None = None
+        self._announced = False
         return True
 
     def step(self) -> dict[str, Any]:
         if not self._tasks:
             time.sleep(IDLE_SECONDS)
             return {"done": True, "delivery": Delivery([], None)}
+        if not self._announced:
+            self._announced = True
+            job = self._jobs[self._tasks[0].key.stage]
+            self._compile(job)
+            if job.time_limit is not None:
+                # The driver's clock starts at this answer. A run that hangs may let no later one through.
+                return {"done": False, "delivery": Delivery([], None)}
         if self._thread is None:
             self._thread = threading.Thread(target=self._work, daemon=True)
             self._thread.start()
@@ -73,15 +82,24 @@ class Trial(tune.Trainable):
         if self._thread and any(self._jobs[task.key.stage].host.robot for task in self._tasks):
             self._thread.join(timeout=3)  # Time for it to tell the arm's queue.
 
+    def _compile(self, job: Job) -> None:
+        if (job.algorithm_name, job.host_name) not in self._compiled:
+            self._compiled.add((job.algorithm_name, job.host_name))
+            # The run meets the same error, and is stored with it.
+            with usercode.inside(job.folder), suppress(Exception):
+                if not job.host.robot:
+                    compile_kernels(job)
+
     def _work(self) -> None:
         try:
             started = time.monotonic()
-            for task in self._tasks:
-                self._records.put(self._run(task))
-                self._live = None
-                # Runs that are far slower than those before them go back to be shared out.
-                if self._cancelled.is_set() or time.monotonic() - started > 2 * PACK_SECONDS:
-                    break
+            with usercode.inside(self._jobs["search"].folder):
+                for task in self._tasks:
+                    self._records.put(self._run(task))
+                    self._live = None
+                    # Runs that are far slower than those before them go back to be shared out.
+                    if self._cancelled.is_set() or time.monotonic() - started > 2 * PACK_SECONDS:
+                        break
             self._records.put(None)
         except BaseException as error:
             self._records.put(error)
@@ -92,10 +110,6 @@ class Trial(tune.Trainable):
             from rlsearch.robot import run_on_arm
 
             return run_on_arm(job, task, self._on_live)
-        if task.key.stage not in self._compiled:
-            self._compiled.add(task.key.stage)
-            with suppress(Exception):  # The run meets the same error, and is stored with it.
-                compile_kernels(job)
         if job.time_limit is None:
             return execute(job, task, self._on_live)
         # The watchdog is a thread in C, so it also ends a run that hangs while it holds the interpreter's lock.

@@ -3,9 +3,9 @@
 import pickle
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import ray
 from ray import tune
@@ -19,7 +19,7 @@ from rlsearch.job import Job
 from rlsearch.scheduling import PACK_SECONDS
 from rlsearch.scheduling.dispatch import Dispatcher
 from rlsearch.scheduling.environment import environment
-from rlsearch.scheduling.trial import Trial
+from rlsearch.scheduling.trial import Delivery, Trial
 
 TRIALS_PER_TUNER = 1_000
 """Tune slows as its list of trials grows, so a long search goes through several Tuners."""
@@ -52,16 +52,29 @@ def nodes() -> list[dict[str, float]]:
     return [node["Resources"] for node in ray.nodes() if node["Alive"]]
 
 
-def run_all(dispatcher: Dispatcher, jobs: dict[str, Job], slots: int, tick: Callable[[], None]) -> None:
-    """Return when there is nothing left to run. `tick` is called ten times a second, and raises to stop."""
+class Work(NamedTuple):
+    """One search, as Tune's loop sees it."""
+
+    dispatcher: Dispatcher
+    tick: Callable[[], None]
+    """Called ten times a second. It raises to stop."""
+    finish: Callable[[], None] = lambda: None
+
+
+def run_all(searches: list[dict[str, Job]], works: Iterable[Work], slots: int) -> None:
+    """Return when there is nothing left to run.
+
+    `searches` holds the jobs of each of `works`. They share the workers: one is taken up as those before it run dry.
+    """
+    session = _Session(works, slots)
     trainable = tune.with_resources(
-        tune.with_parameters(Trial, jobs=jobs),
+        tune.with_parameters(Trial, searches=searches),
         lambda config: resource_dict_to_pg_factory(pickle.loads(config["pack"]["resources"])),
     )
     # Without as many pending trials as slots, Tune lets workers go between trials.
     with environment(**_SETTINGS, TUNE_MAX_PENDING_TRIALS_PG=str(slots)):
         while True:
-            session = _Session(dispatcher, slots, tick)
+            session.trials = 0
             with tempfile.TemporaryDirectory(prefix="rlsearch-tune-") as storage:
                 tune_config = tune.TuneConfig(
                     search_alg=_Feeder(session), num_samples=-1, reuse_actors=True, trial_dirname_creator=str
@@ -82,12 +95,16 @@ def run_all(dispatcher: Dispatcher, jobs: dict[str, Job], slots: int, tick: Call
 
 
 class _Session:
-    """What the three hooks of one Tuner share."""
+    """What the three hooks of a Tuner share."""
 
-    def __init__(self, dispatcher: Dispatcher, slots: int, tick: Callable[[], None]) -> None:
-        self.dispatcher, self.slots, self.tick = dispatcher, slots, tick
+    def __init__(self, works: Iterable[Work], slots: int) -> None:
+        self.slots = slots
+        self._upcoming = enumerate(works)
+        self._open: dict[int, Work] = {}
+        self._dispatchers: dict[str, Dispatcher] = {}
+        """By trial, for those that carry runs."""
         self.trials = 0
-        self.idle: set[str] = set()
+        self._idle: set[str] = set()
         self.error: BaseException | None = None
         self._last: tuple[float, dict[str, float]] = (0.0, {})
 
@@ -106,36 +123,51 @@ class _Session:
             return None
 
     def suggest(self, trial: str) -> Any:
-        dispatcher = self.dispatcher
         if self.trials >= TRIALS_PER_TUNER:
             return Searcher.FINISHED
-        if pack := dispatcher.next_pack(trial, self.slots):
-            self._last = (0.0 if pack.robot else time.monotonic(), pack.resources)
-            return self._config(list(pack.tasks.values()), pack.resources)
-        if not dispatcher.packs:
+        for number, work in list(self._open.items()):
+            if pack := work.dispatcher.next_pack(trial, self.slots):
+                self._dispatchers[trial] = work.dispatcher
+                self._last = (0.0 if pack.robot else time.monotonic(), pack.resources)
+                return self._config(number, list(pack.tasks.values()), pack.resources)
+            if not work.dispatcher.packs:
+                self._open.pop(number).finish()
+        deciding = any(work.dispatcher.more_may_come for work in self._open.values())
+        if not deciding and (following := next(self._upcoming, None)):
+            self._open.update([following])
+            return self.suggest(trial)
+        if not self._open:
             return Searcher.FINISHED
         # A worker costs seconds to start, so while a decision is near, empty trials keep the free ones alive.
         since, resources = self._last
-        near = dispatcher.more_may_come and time.monotonic() - since < 5 * PACK_SECONDS
-        if near and len(dispatcher.packs) + len(self.idle) <= self.slots:
-            self.idle.add(trial)
-            return self._config([], resources)
+        near = deciding and time.monotonic() - since < 5 * PACK_SECONDS
+        if near and len(self._dispatchers) + len(self._idle) <= self.slots:
+            self._idle.add(trial)
+            return self._config(0, [], resources)
         return None
 
+    def receive(self, trial: str, delivery: Delivery) -> None:
+        if trial in self._dispatchers:
+            self._dispatchers[trial].receive(trial, *delivery)
+
+    def tick(self) -> None:
+        for work in self._open.values():
+            work.tick()
+
     def ended(self, trial: str, error: Exception | None) -> None:
-        if trial in self.idle:
-            self.idle.remove(trial)
+        if trial in self._idle:
+            self._idle.remove(trial)
         elif error is None or _lost_node(error):
-            self.dispatcher.close(trial)
+            self._dispatchers.pop(trial).close(trial)
         elif isinstance(error, RayTaskError | TuneError):
             raise SearchError(f"A worker could not go on: {getattr(error, 'cause', error)}")
         else:
-            self.dispatcher.died(trial, "It exited, crashed or ran out of memory.")
+            self._dispatchers.pop(trial).died(trial, "It exited, crashed or ran out of memory.")
 
-    def _config(self, tasks: list[Any], resources: dict[str, float]) -> dict[str, Any]:
+    def _config(self, search: int, tasks: list[Any], resources: dict[str, float]) -> dict[str, Any]:
         self.trials += 1
         # As bytes, since Tune would otherwise walk and copy every parameter of every run, several times over.
-        return {"pack": {"tasks": pickle.dumps(tasks), "resources": pickle.dumps(resources)}}
+        return {"pack": {"search": search, "tasks": pickle.dumps(tasks), "resources": pickle.dumps(resources)}}
 
 
 def _lost_node(error: Exception) -> bool:
@@ -169,8 +201,7 @@ class _Collector(tune.Callback):
         # Taken out, or Tune would keep every trial's last result in memory.
         delivery = result.pop("delivery")
         result.pop("config", None)
-        if trial.trial_id in self._session.dispatcher.packs:
-            self._session.guarded(self._session.dispatcher.receive, trial.trial_id, *delivery)
+        self._session.guarded(self._session.receive, trial.trial_id, delivery)
 
     def on_trial_complete(self, iteration: int, trials: list[Any], trial: Any, **info: Any) -> None:
         self._session.guarded(self._session.ended, trial.trial_id, None)

@@ -2,32 +2,38 @@
 
 from collections.abc import Callable
 from pkgutil import resolve_name
-from typing import Any
+from typing import Any, NamedTuple
 
 from rlsearch.contracts import Algorithm, Host
 from rlsearch.errors import InputError, suggest
 
+
+class Entry(NamedTuple):
+    home: str
+    summary: str
+
+
 # A name that ends in a colon is a family: its entry is a function of the text after the colon.
 ALGORITHMS = {
-    "ppo": "rlsearch.algorithms.ppo:PPO",
-    "trpo": "rlsearch.algorithms.trpo:TRPO",
-    "epsilon-greedy": "rlsearch.algorithms.tabular:EPSILON_GREEDY",
-    "r-max": "rlsearch.algorithms.tabular:R_MAX",
-    "beb": "rlsearch.algorithms.tabular:BEB",
-    "zeta-r-max": "rlsearch.algorithms.tabular:ZETA_R_MAX",
-    "zeta-eb": "rlsearch.algorithms.tabular:ZETA_EB",
-    "rllib:": "rlsearch.algorithms.rllib:rllib_algorithm",
+    "ppo": Entry("rlsearch.algorithms.ppo:PPO", "Proximal policy optimisation, compiled."),
+    "trpo": Entry("rlsearch.algorithms.trpo:TRPO", "Trust region policy optimisation, compiled."),
+    "epsilon-greedy": Entry("rlsearch.algorithms.tabular:EPSILON_GREEDY", "Tabular: explores at random."),
+    "r-max": Entry("rlsearch.algorithms.tabular:R_MAX", "Tabular: optimistic about seldom-tried pairs."),
+    "beb": Entry("rlsearch.algorithms.tabular:BEB", "Tabular: a Bayesian exploration bonus."),
+    "zeta-r-max": Entry("rlsearch.algorithms.tabular:ZETA_R_MAX", "Tabular: R-max, by learning progress."),
+    "zeta-eb": Entry("rlsearch.algorithms.tabular:ZETA_EB", "Tabular: a bonus for learning progress."),
+    "rllib:": Entry("rlsearch.algorithms.rllib:rllib_algorithm", "An algorithm of RLlib, such as rllib:SAC."),
 }
 HOSTS = {
-    "ur5-sim": "rlsearch.hosts.ur5_sim:UR5_SIM",
-    "ur5": "rlsearch.hosts.ur5:UR5",
-    "senseact": "rlsearch.hosts.senseact:SENSEACT",
-    "gridworld": "rlsearch.hosts.gridworld:GRIDWORLD",
-    "gym:": "rlsearch.hosts.gym:gym_host",
+    "ur5-sim": Entry("rlsearch.hosts.ur5_sim:UR5_SIM", "The simulated UR5 reaching task, compiled."),
+    "ur5": Entry("rlsearch.hosts.ur5:UR5", "The same task on a real UR5, or on the emulator."),
+    "senseact": Entry("rlsearch.hosts.senseact:SENSEACT", "An environment of SenseAct, on its robot."),
+    "gridworld": Entry("rlsearch.hosts.gridworld:GRIDWORLD", "The grid world, or any finite MDP from a file."),
+    "gym:": Entry("rlsearch.hosts.gym:gym_host", "Any Gymnasium environment, such as gym:Pendulum-v1."),
 }
 
 
-def spelling(name: str, catalog: dict[str, str]) -> str:
+def spelling(name: str, catalog: dict[str, Entry]) -> str:
     """`name` as the catalog spells it, whatever its letter case. The user's own names stay as they are."""
     head, colon, rest = name.strip().partition(":")
     return head.lower() + colon + rest.strip() if head.lower() + colon in catalog else name
@@ -57,10 +63,10 @@ def host(name: str, load: Callable[[str], Any]) -> Host:
     return _built_in(name, HOSTS, "host")
 
 
-def _built_in(name: str, catalog: dict[str, str], kind: str) -> Any:
+def _built_in(name: str, catalog: dict[str, Entry], kind: str) -> Any:
     head, colon, rest = name.partition(":")
     if head + colon not in catalog:
         names = [f"{known}NAME" if known.endswith(":") else known for known in catalog]
         raise InputError(f"unknown {kind} '{name}'. {suggest(name, names)}")
-    entry = resolve_name(catalog[head + colon])
+    entry = resolve_name(catalog[head + colon].home)
     return entry(rest) if colon else entry

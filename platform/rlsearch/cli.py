@@ -8,7 +8,7 @@ from typing import Any
 
 import typer
 
-from rlsearch.commands import compare, export, replay, report, reproduce_gridworld, robot, search, status
+from rlsearch.commands import compare, export, init, listing, replay, report, reproduce_gridworld, robot, search, status
 from rlsearch.errors import InputError, SearchError
 
 app = typer.Typer(
@@ -38,6 +38,8 @@ def add(group: typer.Typer, name: str, command: Callable[..., None]) -> None:
     group.command(name)(guarded)
 
 
+add(app, "init", init.command)
+add(app, "list", listing.command)
 add(app, "search", search.command)
 add(app, "status", status.command)
 add(app, "export", export.command)

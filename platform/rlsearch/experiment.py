@@ -72,7 +72,7 @@ def prepare(search: Search, base: Path) -> Experiment:
         with within("algorithm"):
             algorithm = job.algorithm
         job.objective = _objective(search, algorithm.scores)
-        jobs = {"search": _on_host(job, job.host_name, search.host_params, search.steps, base)}
+        jobs = {"search": on_host(job, job.host_name, search.host_params, search.steps, base)}
         if search.confirm:
             with within("confirm"):
                 jobs["confirm"], search = _confirmation(search, search.confirm, jobs["search"], base)
@@ -133,7 +133,7 @@ def _objective(search: Search, scores: tuple[str, ...] | None) -> str:
     return search.objective.lower()
 
 
-def _on_host(job: Job, host_name: str, given: dict[str, Any], steps: int | None, base: Path) -> Job:
+def on_host(job: Job, host_name: str, given: dict[str, Any], steps: int | None, base: Path) -> Job:
     job = replace(job, host_name=host_name, files={})
     with within("host"):
         host = job.host
@@ -163,7 +163,7 @@ def _on_host(job: Job, host_name: str, given: dict[str, Any], steps: int | None,
 def _confirmation(search: Search, confirm: Confirm, job: Job, base: Path) -> tuple[Job, Search]:
     host = str(confirm.host or search.host)
     given = {**(search.host_params if host == search.host else {}), **(confirm.host_params or {})}
-    job = _on_host(job, host, given, confirm.steps or job.steps, base)
+    job = on_host(job, host, given, confirm.steps or job.steps, base)
     filled = {"seeds": confirm.seeds or search.seeds, "steps": job.steps, "host": host, "host_params": job.host_params}
     return job, search.changed(confirm={"top": confirm.top, **filled})
 

@@ -46,3 +46,9 @@ def parse(text: str | bytes) -> Any:
 
 def dump(data: Any) -> str:
     return yaml.dump(data, Dumper=_Dumper, sort_keys=False, default_flow_style=None, allow_unicode=True, width=120)
+
+
+def inline(value: Any) -> str:
+    """`value` on one line, as it would be typed after a key."""
+    line = yaml.dump([value], Dumper=_Dumper, sort_keys=False, default_flow_style=True, allow_unicode=True, width=10**6)
+    return line.strip()[1:-1]

@@ -3,10 +3,13 @@
 import shlex
 import sys
 
+import psutil
 import pytest
 
+from rlsearch_hosts.ur5.driver.preparation import prepare
+from rlsearch_hosts.ur5.driver.settings import ControllerSettings
 from rlsearch_hosts.ur5.workstation import pause
-from rlsearch_hosts.ur5.workstation.errors import NotReady, Paused
+from rlsearch_hosts.ur5.workstation.errors import ArmError, NotReady, Paused
 from tests.robot.rig import free_address, until
 
 
@@ -184,9 +187,11 @@ def test_restarts_keep_a_controller_from_hanging_at_its_fourth_run(emulate, arm,
     assert [event.text for event in rig.of("fault")] == ["hang-fourth-run"]
 
 
-@pytest.mark.parametrize(("fault", "error"), [("protective-stop", Paused), ("power-off", NotReady)])
-def test_no_hook_runs_on_a_stopped_arm(emulate, arm, tmp_path, fault, error):
-    rig = emulate()
+@pytest.mark.parametrize(
+    ("fault", "error"), [("protective-stop", Paused), ("power-off", NotReady), ("rival", NotReady), ("local", NotReady)]
+)
+def test_no_hook_runs_on_an_arm_that_is_stopped_or_someone_elses(emulate, arm, tmp_path, fault, error):
+    rig = emulate(rate=500)
     rig.happen(fault)
     with pytest.raises(error):
         arm(rig, restart=True, command=shlex.join(["touch", str(tmp_path / "ran")])).reset()
@@ -194,8 +199,33 @@ def test_no_hook_runs_on_a_stopped_arm(emulate, arm, tmp_path, fault, error):
     assert not rig.dashboard_orders()
 
 
-def test_a_failing_command_keeps_the_run_from_starting(emulate, arm):
+@pytest.mark.parametrize(
+    ("command", "seconds", "message"),
+    [("sh -c 'echo why >&2; exit 3'", 60, "status 3. why"), ("sleep 60", 0.1, "did not end"), ("./none", 60, "failed")],
+)
+def test_a_failing_command_keeps_the_run_from_starting(emulate, arm, command, seconds, message):
     rig = emulate()
-    with pytest.raises(NotReady, match="status 1"):
-        arm(rig, command="false").reset()
+    with pytest.raises(NotReady, match=message):
+        arm(rig, command=command, hook_seconds=seconds).reset()
     assert not rig.of("script")
+
+
+def test_a_search_that_stops_during_its_command_leaves_nothing_behind_and_restarts_nothing(emulate, tmp_path):
+    rig, file = emulate(), tmp_path / "pid"
+    hook = shlex.join(["sh", "-c", 'echo $$ >"$0"; exec sleep 60', str(file)])
+    settings = ControllerSettings(command=hook, restart=True)
+    with pytest.raises(ArmError, match="called off"):
+        prepare(settings, rig.address, cancelled=lambda: file.exists() and file.read_text() and "called off")
+    assert not psutil.pid_exists(int(file.read_text()))
+    assert not rig.dashboard_orders()
+
+
+def test_a_controller_that_has_hung_is_refused_and_a_restart_revives_it(emulate, arm):
+    rig = emulate()
+    rig.happen("hang")
+    with pytest.raises(NotReady, match="NO_CONTROLLER"):
+        arm(rig, retries=1).reset()
+    env = arm(rig, restart=True)
+    env.reset()
+    drive(env, 5)
+    assert rig.moving

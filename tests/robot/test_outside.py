@@ -88,16 +88,26 @@ def test_senseact_drives_the_emulator_and_its_protective_stop_stays(emulate):
 
 
 @needs_senseact
-def test_closing_senseact_in_mid_episode_stops_the_arm(emulate):
+def test_a_silent_learner_or_closing_stops_senseacts_arm(emulate):
     rig = emulate(speed=1)
     with SenseActEnv(address=rig.address, options={"movej_t": 1.0}) as env:
         env.reset()
+        for _ in range(10):
+            env.step([1, 0])
+        assert rig.seconds_to_rest(len(rig.events) - 1) < 0.5
         for _ in range(10):
             env.step([1, 0])
         start = len(rig.events) - 1
     assert rig.seconds_to_rest(start) < 0.5
     assert not rig.motions_after_stop(start)
     assert pause.reason() is None
+
+
+@needs_senseact
+def test_senseacts_options_are_checked():
+    SenseActEnv(address="127.0.0.1", options={"episode_length_step": 50})
+    with pytest.raises(ValueError, match="Did you mean 'speed_max'"):
+        SenseActEnv(address="127.0.0.1", options={"speedmax": 0.1})
 
 
 @needs_senseact

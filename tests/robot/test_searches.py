@@ -7,7 +7,6 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
-from dataclasses import replace
 
 import pytest
 import ray
@@ -169,7 +168,7 @@ def test_the_actor_notices_a_dead_caller_on_another_machine(emulate, tmp_path):
     experiment = prepare(rlsearch.Search(**on_arm(rig.address, steps=100_000)), tmp_path)
     job, (params,) = experiment.jobs["search"], experiment.searcher.known().values()
     task, caller = Task(RunKey("c", "search", 0), params), ray.remote(_Lifeline).options(num_cpus=0).remote()
-    booking = replace(Booking(Claim()), machine="elsewhere")
+    booking = Booking(Claim(machine="elsewhere"))
     work = ray.cloudpickle.dumps(lambda turn: turn.run(job, task))
     robot_actor().submit.remote("request", booking, work, None, None, caller)
     killed = until(lambda: rig.moving and len(rig.events)) - 1

@@ -19,9 +19,11 @@ from rlsearch_hosts.senseact.settings import SenseActSettings
 from rlsearch_hosts.ur5.controller.link import Link
 from rlsearch_hosts.ur5.driver.guard import Heartbeat
 from rlsearch_hosts.ur5.driver.stopping import Controller
+from rlsearch_hosts.ur5.driver.streamer import SILENCE
 from rlsearch_hosts.ur5.workstation import pause
 
 _STALE = 0.25
+_NEXT_OBSERVATION = 1.0
 
 
 @dataclass(frozen=True)
@@ -56,17 +58,35 @@ class Commanding:
     def _serve(self, env: Any, learner: Connection) -> None:
         resting = False
         while True:
+            if self.controller and not resting and not learner.poll(self.controller.pace.wall(SILENCE)):
+                resting = True  # SenseAct itself would wait half a second, and only then brake
+                _stop(env)
             order = learner.recv()
             if resting:
                 env._new_obs_time = time.time()  # or the step after a rest would end at once
             if resting := isinstance(order, str) and order == "rest":
                 if self.controller:
-                    env._actuator_comms["UR5"].actuator_buffer.write(env._stopj_packet)
+                    _stop(env)
                 learner.send(None)
             elif isinstance(order, str):
-                learner.send(env.reset())
+                learner.send(_reset(env))
             else:
                 learner.send(env.step(order)[:3])
+
+
+def _reset(env: Any) -> np.ndarray:
+    """SenseAct's `reset` races its own sensor loop, and may return the last episode's observation. Wait for the next."""
+    observation, deadline = env.reset(), time.monotonic() + _NEXT_OBSERVATION
+    while env._run_mode != "singlethread" and time.monotonic() < deadline:
+        if env._sensation_buffer.updated():
+            env._new_obs_time = time.time()
+            return env._sensation_buffer.read_update()[0][0][:-2]
+        time.sleep(0.001)
+    return observation
+
+
+def _stop(env: Any) -> None:
+    env._actuator_comms["UR5"].actuator_buffer.write(env._stopj_packet)
 
 
 def _watch(controller: Controller, heartbeat: Heartbeat) -> None:

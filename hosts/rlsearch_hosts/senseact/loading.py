@@ -1,5 +1,7 @@
 """Finding SenseAct, and looking at one of its environments without touching a device."""
 
+import difflib
+import inspect
 import io
 import warnings
 from contextlib import redirect_stderr, suppress
@@ -38,6 +40,11 @@ def env_class(settings: SenseActSettings) -> Any:
 def describe(settings: SenseActSettings) -> Any:
     """An instance built as far as its spaces. It is SenseAct's base class that connects, so that part is cut off."""
     found = env_class(settings)
+    # SenseAct drops keywords that it doesn't know, so a misspelt speed limit would go unnoticed.
+    known = {name for base in found.__mro__ for name in inspect.signature(base.__init__).parameters}
+    for name in settings.options.keys() - known:
+        hint = "".join(f" Did you mean '{near}'?" for near in difflib.get_close_matches(name, known, 1))
+        raise ValueError(f"options: {found.__name__} takes no '{name}'.{hint}")
 
     class Halt(resolve_name("senseact.rtrl_base_env:RTRLBaseEnv")):  # type: ignore[misc]
         def __init__(self, *arguments: Any, **keywords: Any) -> None:

@@ -17,7 +17,6 @@ _PAPER = {
     "reward_type": "precision",
     "accel_max": 1.4,
     "speed_max": 0.3,
-    "episode_length_time": 4.0,
     "dt": 0.04,
     "movej_t": 4.0,
 }
@@ -30,7 +29,10 @@ class SenseActSettings(ControllerSettings):
 
     @property
     def arguments(self) -> dict[str, Any]:
-        return {**_PAPER, **self.options, "host": self.address} if self.address else dict(self.options)
+        if not self.address:
+            return dict(self.options)
+        length = {} if "episode_length_step" in self.options else {"episode_length_time": 4.0}  # it takes only one
+        return {**_PAPER, **length, **self.options, "host": self.address}
 
     @model_validator(mode="after")
     def _only_our_address(self) -> Self:

@@ -14,14 +14,16 @@ from ray.actor import ActorHandle
 from ray.exceptions import RayError
 
 from rlsearch import usercode
-from rlsearch.errors import InputError
+from rlsearch.errors import InputError, Interrupted
 from rlsearch.robot.booking import Booking
+from rlsearch.robot.queueing import describe_queue
 from rlsearch.robot.turn import Progress, Turn
 from rlsearch.scheduling.local import restore_home
 
 RESOURCE = "ur5"
 _NAME, _NAMESPACE = "ur5", "rlsearch"
 _GLANCE = 0.05
+_STOPPED = "The search stopped during this run."
 _GRACE = 20.0
 """How long work that was cancelled or is over its time may fail to return, before the actor ends to free the arm."""
 
@@ -48,18 +50,29 @@ def robot_actor() -> ActorHandle:
     return actor.remote()
 
 
+def call_off(shift: str) -> None:
+    """End a search's run now. Tune would get round to it only after its trial's next report."""
+    with suppress(ValueError, RayError):  # there is no actor, so no run either
+        if ray.is_initialized():  # or Ray would start itself
+            actor: Any = ray.get_actor(_NAME, _NAMESPACE)
+            actor.call_off.remote(shift)
+
+
 class _Robot:
     """Each request waits in a thread of its own. The workstation's queue lets one work at a time."""
 
     def __init__(self) -> None:
         restore_home()
         self._requests: dict[str, tuple[Turn, Future]] = {}
+        self._called_off: set[str] = set()
 
     def submit(
         self, name: str, booking: Booking, work: bytes, folder: Path | None, limit: float | None, caller: ActorHandle
     ) -> None:
         """`work` is a pickled function of the Turn, which may need the user's `folder` to load."""
         turn, outcome = self._requests[name] = Turn(booking), Future[Any]()
+        if booking.shift in self._called_off:
+            turn.cancel(_STOPPED)
 
         def inside_folder(turn: Turn) -> Any:
             with usercode.inside(folder):
@@ -76,15 +89,26 @@ class _Robot:
 
     def poll(self, name: str) -> tuple[Progress, list[Any]]:
         """The progress, and a list that holds the result or the error once there is one."""
-        turn, outcome = self._requests[name]
+        if not (request := self._requests.get(name)):
+            return Progress(), [Interrupted("The workstation lost touch with the search during this run.")]
+        turn, outcome = request
         if not outcome.done():
             return turn.progress(), []
-        del self._requests[name]
+        self._requests.pop(name, None)
         return Progress(), [outcome.exception() or outcome.result()]
 
     def cancel(self, name: str) -> None:
         if request := self._requests.pop(name, None):
-            request[0].cancel("The search stopped during this run.")
+            request[0].cancel(_STOPPED)
+
+    def call_off(self, shift: str) -> None:
+        self._called_off.add(shift)
+        for turn, _ in list(self._requests.values()):
+            if turn.booking.shift == shift:
+                turn.cancel(_STOPPED)
+
+    def describe_queue(self) -> str:
+        return describe_queue()
 
     def _watch(self, name: str, turn: Turn, outcome: Future, limit: float | None, caller: ActorHandle) -> None:
         """Ray would go on with a dead caller's work, so we look for ourselves."""

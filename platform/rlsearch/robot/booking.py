@@ -1,6 +1,5 @@
 """Who wants the arm. A booking travels with a run, from the driver to the workstation."""
 
-import os
 import socket
 from collections.abc import Callable
 from contextlib import suppress
@@ -16,15 +15,15 @@ class Booking:
     claim: Claim
     emulated: bool | None = None
     """What the study's earlier runs were, if it has any, so that this one is not of the other kind."""
-    machine: str = field(default_factory=socket.gethostname)
-    pid: int = field(default_factory=os.getpid)
+    shift: str | None = None
+    """Names the search, so that its driver can call off its runs directly."""
     born: float = field(default_factory=lambda: psutil.Process().create_time())
 
     def watch(self) -> Callable[[], bool]:
         """A test of whether the driver has died, which on its own machine answers sooner than Ray does."""
         with suppress(psutil.Error):
-            driver = psutil.Process(self.pid)
-            if self.machine == socket.gethostname() and driver.create_time() == self.born:
+            driver = psutil.Process(self.claim.pid)
+            if self.claim.machine == socket.gethostname() and driver.create_time() == self.born:
                 return lambda: _has_died(driver)
         return lambda: False
 

@@ -9,6 +9,7 @@ from rlsearch_hosts.ur5.driver.homing import way_home
 from rlsearch_hosts.ur5.driver.settings import ArmSettings, check_address
 from rlsearch_hosts.ur5.workstation import pause
 from rlsearch_hosts.ur5.workstation.errors import NotReady, Paused
+from rlsearch_hosts.ur5.workstation.queue import claims
 
 
 def report(address: str, seconds: float) -> tuple[str, bool]:
@@ -39,6 +40,7 @@ def report(address: str, seconds: float) -> tuple[str, bool]:
             way_home(ArmSettings(address=address).envelope, packets.last.angles)
         except NotReady as error:
             problems.append(f"{error} (This assumes the default envelope.)")
+    problems += [f"The arm is in use, by {claim}." for claim in claims().values() if claim.holding]
     if why := pause.reason():
         problems.append(str(Paused(why)))
     lines = [f"{name:<13}{value}" for name, value in facts.items()]

@@ -28,6 +28,8 @@ from rlsearch_hosts.ur5.workstation.queue import Claim
 
 T = TypeVar("T")
 _POLL = 0.1
+_MOST_ACTORS = 20  # enough to outlast the time that Ray takes to give up a lost node
+_BETWEEN_ACTORS = 1.0
 _ACTOR_LOST = "The robot actor died during this run, or the workstation was lost."
 
 
@@ -89,7 +91,7 @@ def _through_actor(
     booking: Booking, job: Job, work: Callable[[Turn], T], caller: ActorHandle, on_progress: Callable[[Progress], None]
 ) -> T:
     """If the actor dies before the work has begun, a new one is asked."""
-    while True:
+    for _ in range(_MOST_ACTORS):
         name, actor, begun = uuid.uuid4().hex, robot_actor(), False
         try:
             submitted: Any = actor.submit.remote(
@@ -107,11 +109,13 @@ def _through_actor(
                 begun |= progress.begun
                 on_progress(progress)
                 time.sleep(_POLL)
-        except RayActorError:
+        except RayActorError as error:
             if begun:
                 raise Interrupted(_ACTOR_LOST) from None
+            cause = str(error)
             on_progress(Progress("Waiting for a new robot actor."))
-            time.sleep(_POLL)
+            time.sleep(_BETWEEN_ACTORS)
         finally:
             with suppress(RayError):
                 ray.get(actor.cancel.remote(name), timeout=1)
+    raise Interrupted(f"The robot actor died {_MOST_ACTORS} times before the run began. {cause}")

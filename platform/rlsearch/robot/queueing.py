@@ -23,7 +23,7 @@ def describe_queue() -> str:
 
 def resume_queue(yes: bool) -> str:
     if not (why := pause.reason()):
-        return f"The arm is not paused on {socket.gethostname()}."
+        return f"The arm is not paused on {socket.gethostname()}. On a cluster, run this on the arm's workstation."
     if queue := list(claims().values()):
         notices = [f"The arm is paused: {why}."]
         notices += [consent.movement(claim.robot, str(claim), _total(claim)) for claim in queue]
@@ -33,7 +33,7 @@ def resume_queue(yes: bool) -> str:
 
 
 def _describe(claim: Claim) -> str:
-    text = f"{claim} (process {claim.pid})"
+    text = f"{claim} (process {claim.pid} on {claim.machine})"
     if claim.seconds is not None:
         text += f", about {_clock(_left(claim))} left"
     return text + f"; then {claim.runs_after:,} more, about {_clock(claim.seconds_after)}" * (claim.runs_after > 0)

@@ -1,5 +1,7 @@
 """One search's time on the arm: agreed to at the start, and ended by its cap or by an arm that needs seeing to."""
 
+import threading
+import uuid
 from collections.abc import Mapping
 from pathlib import Path
 from statistics import fmean
@@ -9,7 +11,7 @@ from rlsearch.errors import InputError
 from rlsearch.job import Job
 from rlsearch.record import RunRecord, Task
 from rlsearch.robot import consent
-from rlsearch.robot.actor import require_workstation
+from rlsearch.robot.actor import call_off, require_workstation
 from rlsearch.robot.booking import Booking
 from rlsearch.robot.consent import robot_hours
 from rlsearch.robot.estimates import run_seconds
@@ -32,6 +34,7 @@ class Shift:
     ) -> None:
         """By stage, `ahead` has the robot runs still to make, and `emulated` says what the stored ones were."""
         require_workstation()
+        self._name = uuid.uuid4().hex
         self._jobs = {stage: job for stage, (job, _) in ahead.items()}
         self._left = {stage: runs for stage, (_, runs) in ahead.items()}
         self._study, self._emulated = str(study.absolute()), dict(emulated)
@@ -68,7 +71,12 @@ class Shift:
             runs_after=max(sum(self._left.values()) - 1, 0),
             seconds_after=max(min(after, self._cap - self._used - seconds), 0),
         )
-        return task._replace(booking=Booking(claim, self._emulated.get(stage)))
+        return task._replace(booking=Booking(claim, self._emulated.get(stage), self._name))
+
+    def halt(self) -> None:
+        """Stop the arm at once, as at Ctrl-C. It doesn't wait, so a signal handler may call it."""
+        self._why_stopped = "The search was interrupted."
+        threading.Thread(target=call_off, args=(self._name,), daemon=True).start()
 
     def add(self, record: RunRecord) -> None:
         stage = record.key.stage

@@ -60,6 +60,7 @@ def main() -> None:
     except EOFError:
         return
     signs, pipe = os.pipe()
+    os.set_blocking(pipe, False)  # a guard that no longer reads must end the run, not hold up the commander
     if not (commander := os.fork()):
         try:
             os.setsid()

@@ -51,7 +51,7 @@ class GuardedEnv(gymnasium.Env):
             if not self._session:
                 hold, ready = self._held.enter_context(hold_arm(cache(logging.getLogger(__name__).warning))), None
                 if address:
-                    ready = prepare(self.settings, address, self.must_be_emulated)
+                    ready = prepare(self.settings, address, self.must_be_emulated, hold.cancelled)
                     self.emulated, self.details["controller"] = ready.emulated, ready.facts
                 self._session = Session(self._job(ready), hold)
                 self._held.callback(self._session.close)

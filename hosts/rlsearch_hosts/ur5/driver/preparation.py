@@ -1,10 +1,14 @@
 """What happens before each run, with the arm locked and not paused: the hooks, then the health check."""
 
+import os
 import shlex
+import signal
 import socket
 import subprocess
+import tempfile
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from typing import NamedTuple, NoReturn, TypeVar
 
 from rlsearch_hosts.ur5.controller import dashboard
@@ -14,9 +18,10 @@ from rlsearch_hosts.ur5.driver.health import Health, Packets, examine
 from rlsearch_hosts.ur5.driver.settings import ControllerSettings
 from rlsearch_hosts.ur5.driver.stopping import Controller
 from rlsearch_hosts.ur5.workstation import pause
-from rlsearch_hosts.ur5.workstation.errors import NotReady, Paused
+from rlsearch_hosts.ur5.workstation.errors import ArmError, NotReady, Paused
 
 T = TypeVar("T")
+Cancelled = Callable[[], str | None]
 
 _LISTEN = 0.1
 _BETWEEN_TRIES = 0.5
@@ -33,8 +38,13 @@ class Ready(NamedTuple):
     """For the run's record."""
 
 
-def prepare(settings: ControllerSettings, address: str, must_be_emulated: bool | None = None) -> Ready:
-    """Return a controller that is fit for a run, or raise NotReady or Paused."""
+def prepare(
+    settings: ControllerSettings,
+    address: str,
+    must_be_emulated: bool | None = None,
+    cancelled: Cancelled = lambda: None,
+) -> Ready:
+    """Return a controller that is fit for a run, or raise NotReady or Paused; or ArmError once `cancelled` says why."""
     try:
         # Looked up once, so that a stop never waits for a name server.
         address = socket.gethostbyname(address)
@@ -44,7 +54,7 @@ def prepare(settings: ControllerSettings, address: str, must_be_emulated: bool |
             was, now = ("a real arm", "an emulator") if emulated else ("an emulator", "a real arm")
             raise NotReady(f"The earlier runs were made on {was}, and {address} is {now}. Use another study for it.")
         if settings.command or settings.restart:
-            _run_hooks(settings, address)
+            _run_hooks(settings, address, cancelled)
         health = _retry(lambda: _examine(address), settings.retries)
     except OSError as error:
         raise NotReady(f"The controller at {address} can't be reached: {error}.") from None
@@ -64,49 +74,77 @@ def _examine(address: str) -> Health:
     return health
 
 
-def _run_hooks(settings: ControllerSettings, address: str) -> None:
-    """A restart would clear a safety stop, so hooks run only when the controller says that there is none."""
-    if (mode := _retry(lambda: _mode(address), settings.retries)) not in _RESTARTABLE:
-        raise NotReady(f"The arm at {address} is not ready: the robot's mode is {mode}, not RUNNING.")
+def _run_hooks(settings: ControllerSettings, address: str, cancelled: Cancelled) -> None:
+    """A restart would clear a safety stop or cut short someone's motion, so hooks run only when there is neither."""
+    health = _retry(lambda: examine(address, _LISTEN), settings.retries)
+    if health.unsafe_mode:
+        _pause(address, health.unsafe_mode)
+    moving = isinstance(health.packets, Packets) and health.packets.moving
+    if health.status.robot_mode not in _RESTARTABLE or health.status.remote is False or moving:
+        raise NotReady(f"The arm at {address} is not ready: {'; '.join(health.problems)}.")
+
+    def reach(*modes: str) -> None:
+        if not _wait(lambda: _is_in(address, modes), settings.hook_seconds, cancelled):
+            raise NotReady(f"The robot at {address} did not reach mode {modes[0]} in {settings.hook_seconds:g} s.")
+
     if settings.command:
-        _run_command(settings.command, settings.hook_seconds)
-        _await_mode(address, (*_RESTARTABLE, "POWER_OFF") if settings.restart else ("RUNNING",), settings.hook_seconds)
+        _run_command(settings.command, settings.hook_seconds, cancelled)
+        reach(*((*_RESTARTABLE, "POWER_OFF") if settings.restart else ("RUNNING",)))
     if settings.restart:
         for order, mode in (("restart safety", "POWER_OFF"), ("power on", "IDLE"), ("brake release", "RUNNING")):
+            _go_on(cancelled)
             dashboard.ask(address, order)
-            _await_mode(address, (mode,), settings.hook_seconds)
+            reach(mode)
 
 
-def _run_command(command: str, seconds: float) -> None:
-    try:
-        done = subprocess.run(
-            shlex.split(command), stdin=subprocess.DEVNULL, capture_output=True, timeout=seconds, check=False
-        )
-    except (OSError, subprocess.TimeoutExpired) as error:
-        raise NotReady(f"The command before the run failed: {error}") from None
-    if done.returncode:
-        said = done.stderr.decode(errors="replace").strip()[-500:]
-        raise NotReady(f"The command before the run, `{command}`, ended with status {done.returncode}. {said}".strip())
-
-
-def _await_mode(address: str, modes: tuple[str, ...], seconds: float) -> None:
-    deadline = time.monotonic() + seconds
-    while time.monotonic() < deadline:
+def _run_command(command: str, seconds: float, cancelled: Cancelled) -> None:
+    with tempfile.TemporaryFile() as errors:
         try:
-            if _mode(address) in modes:
-                return
-        except OSError:
-            pass  # it is still booting
+            process = subprocess.Popen(
+                shlex.split(command),
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.DEVNULL,
+                stderr=errors,
+                process_group=0,
+            )
+        except OSError as error:
+            raise NotReady(f"The command before the run failed: {error}") from None
+        try:
+            if not _wait(lambda: process.poll() is not None, seconds, cancelled):
+                raise NotReady(f"The command before the run, `{command}`, did not end in {seconds:g} s.")
+        finally:
+            if process.poll() is None:  # nothing of it may go on into someone else's turn
+                os.killpg(process.pid, signal.SIGKILL)
+                process.wait()
+        errors.seek(0)
+        said = errors.read().decode(errors="replace").strip()[-500:]
+    if status := process.returncode:
+        raise NotReady(f"The command before the run, `{command}`, ended with status {status}. {said}".strip())
+
+
+def _wait(condition: Callable[[], bool], seconds: float, cancelled: Cancelled) -> bool:
+    deadline = time.monotonic() + seconds
+    while not condition():
+        _go_on(cancelled)
+        if time.monotonic() > deadline:
+            return False
         time.sleep(_GLANCE)
-    raise NotReady(f"The robot at {address} did not reach mode {modes[0]} in {seconds:g} s.")
+    return True
 
 
-def _mode(address: str) -> str:
-    """The robot's mode. Pauses the arm if there is a safety stop."""
-    status = dashboard.status(address)
-    if status.safety_mode not in SAFE_MODES:
-        _pause(address, status.safety_mode)
-    return status.robot_mode
+def _go_on(cancelled: Cancelled) -> None:
+    if why := cancelled():
+        raise ArmError(why)
+
+
+def _is_in(address: str, modes: tuple[str, ...]) -> bool:
+    """Pauses the arm if there is a safety stop."""
+    with suppress(OSError):  # it is still booting
+        status = dashboard.status(address)
+        if status.safety_mode not in SAFE_MODES:
+            _pause(address, status.safety_mode)
+        return status.robot_mode in modes
+    return False
 
 
 def _pause(address: str, safety_mode: str) -> NoReturn:

@@ -1,5 +1,7 @@
 """Why the arm did not do as asked."""
 
+import socket
+
 
 class ArmError(RuntimeError):
     """A run on the arm was cut short, through no fault of the learner."""
@@ -12,5 +14,9 @@ class NotReady(ArmError):
 class Paused(ArmError):
     """Nothing moves until a person clears the pause."""
 
+    def __init__(self, why: str | None, workstation: str | None = None) -> None:
+        super().__init__(why, workstation or socket.gethostname())  # it may be read on another machine
+
     def __str__(self) -> str:
-        return f"The arm is paused: {self.args[0]}. Look at the arm, then run `platform robot resume`."
+        why, workstation = self.args
+        return f"The arm is paused: {why}. Look at the arm, then run `platform robot resume` on {workstation}."

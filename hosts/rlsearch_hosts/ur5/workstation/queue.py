@@ -8,6 +8,7 @@ import fcntl
 import json
 import os
 import pwd
+import socket
 import threading
 import time
 import uuid
@@ -46,6 +47,8 @@ class Claim:
     seconds_after: float = 0.0
     """What the same search wants after this run."""
     pid: int = field(default_factory=os.getpid)
+    machine: str = field(default_factory=socket.gethostname)
+    """Where the search's driver is, which on a cluster needn't be the workstation."""
     holding: bool = False
     updated: float = 0.0
 

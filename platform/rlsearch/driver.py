@@ -44,7 +44,7 @@ class Driver:
 
     def run(self) -> str | None:
         """Returns why runs are left to make, if the arm's shift ended first."""
-        with self._progress, ctrl_c() as pressed:
+        with self._progress, ctrl_c(self._shift and self._shift.halt) as pressed:
             run_all([self._experiment.jobs], [self.work(pressed)], self._slots)
         if self._planner.exhausted and self._planner.finished == self._planner.total:
             return None
@@ -113,8 +113,11 @@ class Driver:
 
 
 @contextmanager
-def ctrl_c() -> Iterator[threading.Event]:
-    """The first Ctrl-C only sets the event, so we stop between two results and lose none. A second doesn't wait."""
+def ctrl_c(at_once: Callable[[], None] | None = None) -> Iterator[threading.Event]:
+    """The first Ctrl-C only sets the event, so we stop between two results and lose none. A second doesn't wait.
+
+    `at_once` is called from the signal's handler, for what can't wait: stopping the arm.
+    """
     pressed = threading.Event()
     if threading.current_thread() is not threading.main_thread():
         yield pressed
@@ -122,6 +125,8 @@ def ctrl_c() -> Iterator[threading.Event]:
 
     def note(number: int, frame: object) -> None:
         pressed.set()
+        if at_once:
+            at_once()
         signal.signal(signal.SIGINT, signal.default_int_handler)
 
     before: Callable[..., Any] | int | None = signal.signal(signal.SIGINT, note)

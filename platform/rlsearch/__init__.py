@@ -18,6 +18,7 @@ _HOMES = {
     "report": "reporting",
     "compare": "reporting",
     "exclude": "reporting",
+    "import_results": "importing",
     "replay": "replaying",
     "reproduce_gridworld": "reproduce.gridworld",
     "InputError": "errors",

@@ -8,7 +8,19 @@ from typing import Any
 
 import typer
 
-from rlsearch.commands import compare, export, init, listing, replay, report, reproduce_gridworld, robot, search, status
+from rlsearch.commands import (
+    compare,
+    export,
+    import_,
+    init,
+    listing,
+    replay,
+    report,
+    reproduce_gridworld,
+    robot,
+    search,
+    status,
+)
 from rlsearch.errors import InputError, SearchError
 
 app = typer.Typer(
@@ -45,6 +57,7 @@ add(app, "status", status.command)
 add(app, "export", export.command)
 add(app, "report", report.command)
 add(app, "compare", compare.command)
+add(app, "import", import_.command)
 add(app, "replay", replay.command)
 add(reproduce, "gridworld", reproduce_gridworld.command)
 app.add_typer(reproduce, name="reproduce")

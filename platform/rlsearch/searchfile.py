@@ -7,9 +7,10 @@ from typing import Any
 
 import gymnasium
 
-from rlsearch import usercode, yamltext
+from rlsearch import experiment_files, usercode, yamltext
 from rlsearch.definition import Search
 from rlsearch.errors import InputError, suggest
+from rlsearch.study.schema import DATABASE
 from rlsearch.validation import within
 
 MAX_BYTES = 64 * 2**20
@@ -32,6 +33,8 @@ def find(name: str | Path) -> Path:
     for file in (path, path / "study.yaml"):
         if file.is_file():
             return file
+    if (path / DATABASE).is_file():
+        raise InputError(f"{name}: this study has no study.yaml. Imported results have none, and can't be run again")
     if str(name) in shipped():
         return shipped()[str(name)]
     beside = [str(file) for suffix in _SUFFIXES for file in sorted(path.parent.glob(f"*{suffix}"))]
@@ -48,12 +51,14 @@ def load(file: Path) -> Search:
             raise InputError(str(error.strerror)) from None
         if file.suffix.lower() == ".py":
             return _from_python(source, file.resolve())
-        return _from_data(yamltext.parse(source))
+        return _from_data(yamltext.parse(source), file.stem)
 
 
-def _from_data(data: Any) -> Search:
+def _from_data(data: Any, stem: str) -> Search:
     if not isinstance(data, dict):
         raise InputError("expected fields such as 'algorithm: ppo' and 'host: ur5-sim', one to a line")
+    if experiment_files.is_experiment(data):
+        return experiment_files.as_search(data, stem)
     return Search(**{str(name): value for name, value in data.items()})
 
 

@@ -1,0 +1,37 @@
+"""`platform import`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+import rlsearch
+
+
+def command(
+    path: Annotated[
+        Path, Argument(help="A CSV of config, seed and score, or a folder of robot logs, Monitor files or event files.")
+    ],
+    out: Annotated[Path | None, Option(help="The study's folder. By default, studies/ and the path's name.")] = None,
+    format: Annotated[
+        str | None, Option(metavar="NAME", help="robot, monitor, tensorboard or table, where a folder holds several.")
+    ] = None,
+    objective: Annotated[
+        str | None, Option(help="What to rank by: a table's column, or for logs average_return or final_return.")
+    ] = None,
+    mode: Annotated[str, Option(metavar="max|min", help="Whether higher or lower is better.")] = "max",
+    tag: Annotated[str | None, Option(help="The TensorBoard scalar that is the learning curve.")] = None,
+    runs: Annotated[
+        str | None, Option(metavar="files|folders", help="What one run is. By default, the files themselves tell.")
+    ] = None,
+    decimal: Annotated[
+        str | None, Option(metavar="point|comma", help="The decimal mark, where the file leaves it open.")
+    ] = None,
+    unpaired: Annotated[
+        bool, Option("--unpaired", help="A table's seeds only number the runs, so don't pair comparisons by them.")
+    ] = False,
+) -> None:
+    """Make a study from results that were made elsewhere, for status, export, report and compare."""
+    rlsearch.import_results(
+        path, out, format=format, objective=objective, mode=mode, tag=tag, runs=runs, decimal=decimal, unpaired=unpaired
+    )

@@ -1,0 +1,161 @@
+"""A CSV file as programs and spreadsheets save it. Each row below the header is read, or refused by its line."""
+
+import csv
+import io
+import math
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
+from itertools import islice, product
+from pathlib import Path
+from typing import NamedTuple
+
+from rlsearch.errors import InputError
+
+MAX_BYTES = 100 * 2**20
+HEADER_WITHIN = 50
+SEPARATORS = ",;\t|"
+MISSING = {"", "-", "na", "n/a", "#n/a", "none", "null"}
+
+Names = Mapping[str, Sequence[str]]
+"""The columns that a format needs, each with the headings that it may have, in order of preference."""
+
+_NUMBERS = {
+    point: re.compile(
+        rf"[-+]?((\d+|[1-9]\d{{0,2}}([{group}\s'’]\d{{3}})+)([{point}]\d*)?|[{point}]\d+)([eE][-+]?\d+)?", re.ASCII
+    )
+    for point, group in (".,", ",.")
+}
+_NOT_FINITE = re.compile(r"[-+]?(nan|inf|infinity)", re.IGNORECASE)
+_TYPOGRAPHY = str.maketrans({"−": "-", "\u00a0": " ", "\u202f": " ", "∞": "inf"})
+
+
+class Row(NamedTuple):
+    line: int
+    cells: list[str]
+
+
+class Header(NamedTuple):
+    line: int
+    separator: str
+    headings: list[str]
+    places: dict[str, int]
+    """Of the needed columns that it has."""
+
+
+def read_text(file: Path) -> str:
+    if file.stat().st_size > MAX_BYTES:
+        raise InputError(f"a CSV file holds at most {MAX_BYTES // 2**20} MB")
+    try:
+        return file.read_text("utf-8-sig")
+    except UnicodeDecodeError:
+        raise InputError("this is not text in UTF-8. In a spreadsheet, save it as 'CSV UTF-8'") from None
+
+
+def plain(heading: str) -> str:
+    """A heading without its letter case, spaces and punctuation."""
+    return re.sub(r"[\W_]+", "", heading.lower())
+
+
+def find_header(text: str, names: Names) -> Header:
+    """The first line that has the most of `names`."""
+    best = Header(0, ",", [], {})
+    for (number, line), separator in product(enumerate(islice(io.StringIO(text), HEADER_WITHIN), 1), SEPARATORS):
+        cells = next(csv.reader([line[:100_000]], delimiter=separator, skipinitialspace=True), [])
+        headings = [plain(cell) for cell in cells]
+        places = {
+            name: headings.index(found[0])
+            for name, known in names.items()
+            if (found := [plain(each) for each in known if plain(each) in headings])
+        }
+        if len(places) > len(best.places):
+            best = Header(number, separator, [cell.strip() for cell in cells], places)
+    return best
+
+
+class Sheet:
+    """The rows below `header`. `decimal` is the decimal mark, where the user has named it."""
+
+    def __init__(self, text: str, header: Header, decimal: str | None = None) -> None:
+        self.header, self.places, self._decimal = header, header.places, decimal
+        self.headings = header.headings[: max(place for place, name in enumerate(header.headings) if name) + 1]
+        same = [plain(name) for name in self.headings]
+        for place in self.places.values():
+            if same.count(same[place]) > 1:
+                raise InputError(f"line {header.line}: there are two columns '{self.headings[place]}'")
+        *self.title, _, body = (text + "\n").split("\n", header.line)
+        self.rows = list(self._rows(body))
+
+    def number(self, row: Row, place: int) -> float | None:
+        """None for an empty cell."""
+        cell = row.cells[place]
+        if cell.lower() in MISSING:
+            return None
+        readings = _readings(cell)
+        if not readings:
+            raise self.fault(row, place, "is not a number")
+        if len(readings) == 1 and not self._decimal:
+            return next(iter(readings.values()))
+        if mark := self._decimal or self._mark or self._usual_mark(cell):
+            if readings.keys() & {mark, ""}:
+                return readings[mark if mark in readings else ""]
+            raise self.fault(row, place, f"is not a number with the decimal mark '{mark}'")
+        options = " or ".join(f"{value:.10g}" for value in readings.values())
+        raise self.fault(row, place, f"could be {options}. Give --decimal point or --decimal comma")
+
+    def whole(self, row: Row, place: int) -> int:
+        cell = row.cells[place]
+        number = int(cell) if re.fullmatch(r"-?[0-9]{1,19}", cell) else self.number(row, place)
+        if number is None or not math.isfinite(number) or number % 1 or not 0 <= number < 2**63:
+            raise self.fault(row, place, "is not a whole number from 0 up")
+        return int(number)
+
+    def is_numeric(self, place: int) -> bool:
+        return all(row.cells[place].lower() in MISSING or _readings(row.cells[place]) for row in self.rows)
+
+    def fault(self, row: Row, place: int, problem: str) -> InputError:
+        if not (cell := row.cells[place]):
+            return InputError(f"line {row.line}: {self.headings[place]} is empty")
+        return InputError(f"line {row.line}: {self.headings[place]} {cell[:60]!r} {problem}")
+
+    @cached_property
+    def _mark(self) -> str | None:
+        """The decimal mark, if some numbers can be read in one way only and they all agree."""
+        places = [place for place in range(len(self.headings)) if place != self.places.get("config")]
+        readings = (_readings(row.cells[place]) for row in self.rows for place in places)
+        marks = {mark for each in readings if len(each) == 1 for mark in each} - {""}
+        return marks.pop() if len(marks) == 1 else None
+
+    def _usual_mark(self, cell: str) -> str | None:
+        """Where commas are decimal, spreadsheets separate with semicolons. In other files 1.234 is as it looks."""
+        return "." if "." in cell and self.header.separator != ";" else None
+
+    def _rows(self, body: str) -> Iterator[Row]:
+        reader = csv.reader(io.StringIO(body), delimiter=self.header.separator, skipinitialspace=True, strict=True)
+        width, line = len(self.headings), self.header.line + 1
+        try:
+            for raw in reader:
+                cells = [cell.strip() for cell in raw]
+                if any(cells) and cells[:width] != self.headings:  # Files that were joined repeat their header.
+                    if any(cells[width:]) or len(cells) <= max(self.places.values()):
+                        hint = ". Is there a decimal comma without quotes?" * (
+                            len(cells) > width and self.header.separator == ","
+                        )
+                        raise InputError(f"line {line}: the header has {width} cells, and this row {len(cells)}{hint}")
+                    yield Row(line, cells[:width] + [""] * (width - len(cells)))
+                line = self.header.line + reader.line_num + 1
+        except csv.Error as error:
+            raise InputError(f"line {line}: a quotation mark is misplaced or never closed ({error})") from None
+
+
+def _readings(cell: str) -> dict[str, float]:
+    """The cell's value under each decimal mark that fits it; under the key "" where the mark makes no difference."""
+    cell = cell.translate(_TYPOGRAPHY)
+    if _NOT_FINITE.fullmatch(cell):
+        return {"": float(cell)}
+    readings = {
+        point: float(re.sub(rf"[^-+\deE{point}]", "", cell).replace(",", "."))
+        for point, pattern in _NUMBERS.items()
+        if pattern.fullmatch(cell)
+    }
+    return readings if "." in cell or "," in cell or not readings else {"": readings["."]}

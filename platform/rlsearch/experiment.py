@@ -84,7 +84,7 @@ def prepare(search: Search, base: Path) -> Experiment:
             host_params=jobs["search"].host_params,
             steps=jobs["search"].steps,
             objective=job.objective,
-            optuna=(search.optuna or True) if search.searcher == "optuna" else None,
+            optuna=search.optuna or search.searcher == "optuna",
         )
         experiment = Experiment(search, space, searcher_for(search, space, job.load), jobs, _code(jobs, objects))
         if (runs := sum(experiment.budget.values())) > MAX_RUNS:

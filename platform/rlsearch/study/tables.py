@@ -12,7 +12,8 @@ from rlsearch.study.schema import unpack_series
 from rlsearch_analysis.results import RUN_KEY
 
 _FACTS = [*RUN_KEY, "host", "emulated", "status", "seconds"]
-_RESERVED = {*_FACTS, "score", "error", "excluded"}
+_LAST = ["error", "excluded", "node", "cpu"]
+_RESERVED = {*_FACTS, "score", *_LAST}
 # The order of the keys, so that a table doesn't depend on which run ended first.
 _ORDER = "ORDER BY stage = 'confirm', config, seed, repeat"
 
@@ -33,13 +34,17 @@ def runs(db: sqlite3.Connection, objective: str) -> tuple[pd.DataFrame, list[str
 
 
 def runs_with_params(db: sqlite3.Connection, objective: str) -> pd.DataFrame:
-    """`runs`, with each parameter by name after the scores."""
+    """`runs`, with each parameter by name after the scores, and last where it ran."""
     table, _ = runs(db, objective)
+    query = f"""SELECT params, json_extract(details, '$.node'), json_extract(details, '$.cpu')
+                FROM runs WHERE latest {_ORDER}"""
+    origins = pd.DataFrame(db.execute(query).fetchall(), columns=["params", "node", "cpu"])
+    table[["node", "cpu"]] = origins[["node", "cpu"]]
     configs = {number: json.loads(params) for number, params in db.execute("SELECT id, params FROM configs")}
     params = pd.DataFrame(list(configs.values()), index=list(configs), dtype=object).map(_cell).infer_objects()
-    params = params.loc[[number for (number,) in db.execute(f"SELECT params FROM runs WHERE latest {_ORDER}")]]
+    params = params.loc[origins["params"].tolist()]
     params = params.reset_index(drop=True).rename(columns=lambda name: f"params.{name}" if name in table else name)
-    return pd.concat([table.drop(columns=["error", "excluded"]), params, table[["error", "excluded"]]], axis=1)
+    return pd.concat([table.drop(columns=_LAST), params, table[_LAST]], axis=1)
 
 
 def curves(db: sqlite3.Connection, configs: Iterable[str] | None = None) -> pd.DataFrame:

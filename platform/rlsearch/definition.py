@@ -40,9 +40,9 @@ class Confirm(Parameters):
 
 
 class Optuna(Parameters):
-    sampler: Reference = Field("TPESampler", description="a class of `optuna.samplers`, or `module:Class`")
+    sampler: Any = Field("TPESampler", description="a name in `optuna.samplers`, `module:name`, a class or a sampler")
     options: dict[str, Any] = Field({}, description="keyword arguments of the sampler")
-    lag: Whole = Field(3, ge=0, description="how many of the latest configurations a proposal doesn't wait for")
+    lag: Whole | None = Field(None, ge=0, description="how many of the latest proposals the next doesn't wait for")
 
 
 class Search(Parameters):

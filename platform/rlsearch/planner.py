@@ -14,7 +14,7 @@ import pandas as pd
 from rlsearch.experiment import Experiment
 from rlsearch.racing import Racing
 from rlsearch.record import RunKey, RunRecord, Task
-from rlsearch.searchers.base import Configs
+from rlsearch.searchers.base import Configs, Learner
 from rlsearch.seeds import run_seed
 from rlsearch.study.writer import StudyWriter
 from rlsearch_analysis.ranking import rank
@@ -94,32 +94,37 @@ class Planner:
         """Get every configuration, and run its first `seeds`."""
         searcher = self._experiment.searcher
         self.configs.update(searcher.known())
-        if searcher.lag is None:
+        if not isinstance(searcher, Learner):
             # One seed of each comes first: a search that can't work shows it at once, and time left is soon known.
             yield from self._ask(self._keys(self.configs, "search", 1))
         yield from self._ask(self._keys(self.configs, "search", seeds))
-        if searcher.lag is None:
-            return
+        if isinstance(searcher, Learner):
+            yield from self._learn(searcher, seeds)
+
+    def _learn(self, searcher: Learner, seeds: int) -> Plan:
         untold: deque[str] = deque()
-        for name, params in searcher.proposals():
+        for proposed, (name, params) in enumerate(searcher.proposals(self._study), 1):
             self.configs[name] = self._study.configs().get(name, params)
             self._study.add_configs({name: self.configs[name]})
             yield from self._ask(self._keys([name], "search", seeds))
             untold.append(name)
-            if len(untold) > searcher.lag and len(self.configs) < searcher.count:
-                yield from self._tell(untold.popleft(), seeds)
+            if (
+                len(untold) > searcher.lag(proposed, seeds * self._search.repeats)
+                and len(self.configs) < searcher.count
+            ):
+                oldest = untold.popleft()
+                keys = list(self._keys([oldest], "search", seeds))
+                yield from self._wait(keys)
+                searcher.tell(oldest, self._result([self._scores[key] for key in keys]))
 
-    def _tell(self, name: str, seeds: int) -> Plan:
-        """What a searcher was told is stored, so that it is told the same on resuming, even with more seeds."""
-        keys = list(self._keys([name], "search", seeds))
-        yield from self._wait(keys)
-        scores = [self._scores[key] for key in keys]
-        seen = [score for score in (*scores, self._worst) if score is not None]
-        self._worst = (min if self._search.mode == "max" else max)(seen, default=None)
-        result = None if self._worst is None else fmean(self._worst if s is None else s for s in scores)
-        told = self._study.recall(f"told {name}", [result])
-        self._study.remember(**{f"told {name}": told})
-        self._experiment.searcher.tell(name, told[0])
+    def _result(self, scores: list[float | None]) -> float | None:
+        """A proposal's mean, in which a failed run has the worst score of the proposals so far."""
+        good = [score for score in scores if score is not None]
+        if not good:
+            return None
+        worse = min if self._search.mode == "max" else max
+        self._worst = worst = worse(good if self._worst is None else [self._worst, *good])
+        return fmean(worst if score is None else score for score in scores)
 
     def _race(self, race: Racing, names: list[str]) -> Plan:
         sign = 1 if self._search.mode == "max" else -1

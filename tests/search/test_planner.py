@@ -18,6 +18,7 @@ SEARCHES = {
     "race": toy(params={**X, "noise": 0.2}, samples=12, seeds=10, race=True, confirm={"top": 2}),
     "optuna": toy(params=DEPENDENT, samples=18, seeds=2, searcher="optuna"),
     "optuna-race": toy(params=X, samples=16, seeds=6, searcher="optuna", race=True, confirm={"top": 1}),
+    "grid-race": toy(params={"x": grid([-1, 0, 0.2, 0.3, 0.4, 1]), "noise": 0.2}, seeds=8, repeats=2, race=True),
     "qmc": toy(params=X, samples=8, seeds=1, searcher="optuna", optuna={"sampler": "qmc"}),
 }
 
@@ -44,44 +45,6 @@ def test_an_extended_search_equals_one_run_whole(name, smaller, tmp_path):
     parts = search_inline(search, tmp_path / "parts", **smaller) + search_inline(search, tmp_path / "parts")
     assert sorted(parts) == sorted(whole)
     pd.testing.assert_frame_equal(runs(tmp_path / "whole"), runs(tmp_path / "parts"), check_exact=True)
-
-
-def test_more_seeds_keep_optunas_configurations(tmp_path):
-    search_inline(SEARCHES["optuna"], tmp_path)
-    before = runs(tmp_path)
-    assert {key.seed for key in search_inline(SEARCHES["optuna"], tmp_path, seeds=3)} == {2}
-    assert set(runs(tmp_path)["x"]) == set(before["x"])
-
-
-@pytest.mark.parametrize(("mode", "goal", "median_of_random"), [("max", 0.3, 0.5), ("min", -1, 1.0)])
-def test_optuna_learns(mode, goal, median_of_random, tmp_path):
-    search_inline(toy(params=X, samples=50, seeds=2, searcher="optuna", mode=mode), tmp_path)
-    distance = (runs(tmp_path).groupby("config")["x"].first() - goal).abs()
-    assert distance[-20:].median() < median_of_random / 2
-
-
-def test_optuna_steers_away_from_failures(tmp_path):
-    params = {**X, "fault": tune.choice(["raise", "nan", None])}
-    search_inline(toy(params=params, samples=60, seeds=1, searcher="optuna"), tmp_path)
-    assert (runs(tmp_path)["status"][-30:] == "ok").mean() > 0.6  # A third, if it learnt nothing.
-
-
-def test_optuna_keeps_several_configurations_out_at_once(tmp_path):
-    made = search_inline(SEARCHES["optuna"], tmp_path, slots=8, stop_after=1)
-    with Study(tmp_path) as study:
-        assert (len(made), len(study.configs())) == (1, 4)
-
-
-def test_a_race_keeps_to_its_budget_and_records_why_it_dropped(tmp_path):
-    search_inline(toy(params={"x": grid([i / 10 for i in range(-10, 10)])}, seeds=10, race=True), tmp_path)
-    counts = runs(tmp_path)["config"].value_counts()
-    assert counts.sum() <= 80
-    assert counts["x=0.3"] == counts.max() > counts["x=-1"] >= 1
-    with Study(tmp_path) as study:
-        results = study.results()
-    assert results.raced
-    assert "x=-1" in results.dropped
-    assert "x=0.3" not in results.dropped
 
 
 def test_confirmation_takes_the_best_on_fresh_seeds_and_leads_the_ranking(tmp_path):

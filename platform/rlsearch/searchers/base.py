@@ -1,7 +1,7 @@
 """What every searcher does: the named configurations first, then its own."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, Protocol
 
 from rlsearch.definition import Search
 from rlsearch.errors import InputError
@@ -15,8 +15,6 @@ Configs = dict[str, dict[str, Any]]
 class Searcher:
     count: int
     """How many configurations it gives in all."""
-    lag: int | None = None
-    """For a searcher that learns: before proposal i is asked for, it is told the results up to proposal i - lag - 1."""
 
     def __init__(self, search: Search, space: Space) -> None:
         self.search, self.space = search, space
@@ -31,13 +29,6 @@ class Searcher:
             with within(f"configs: {name}"):
                 self.named[name] = space.complete(space.named(given))
 
-    def proposals(self) -> Iterator[tuple[str, dict[str, Any]]]:
-        """The configurations after the named ones. Each is made only when it is asked for."""
-        raise NotImplementedError
-
-    def tell(self, name: str, score: float | None) -> None:
-        """The result of a proposal, over its seeds; None if there is nothing to go by."""
-
     def known(self) -> Configs:
         """The configurations that are known before anything runs."""
         return self.named
@@ -50,6 +41,29 @@ class Searcher:
         if name in self.named:
             raise InputError(f"configs: '{name}' is also the name of a drawn configuration. Choose another")
         return name
+
+
+class Notes(Protocol):
+    """What a study keeps for its searcher."""
+
+    def recall(self, name: str, default: Any = None) -> Any: ...
+    def remember(self, **notes: Any) -> None: ...
+
+
+class Learner(Searcher):
+    """A searcher whose configurations depend on earlier results."""
+
+    def proposals(self, notes: Notes) -> Iterator[tuple[str, dict[str, Any]]]:
+        """The configurations after the named ones. Each is made only when it is asked for."""
+        raise NotImplementedError
+
+    def lag(self, proposed: int, runs: int) -> int:
+        """How many of the latest proposals, of `runs` runs each, the next one doesn't wait for."""
+        raise NotImplementedError
+
+    def tell(self, name: str, score: float | None) -> None:
+        """The result of a proposal, over its seeds; None if they all failed."""
+        raise NotImplementedError
 
 
 def sample_name(index: int) -> str:

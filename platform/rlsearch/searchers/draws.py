@@ -1,7 +1,6 @@
 """Random search and grid search: each random draw, crossed with each cell of the grid."""
 
 import json
-from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
 
@@ -15,6 +14,8 @@ from rlsearch.validation import within
 class Draws(Searcher):
     def __init__(self, search: Search, space: Space) -> None:
         super().__init__(search, space)
+        if search.optuna:
+            raise InputError(f"optuna: does nothing with searcher '{search.searcher}'. Set searcher to 'optuna'")
         if space.random and search.searcher == "grid":
             raise InputError(f"searcher: 'grid' can't draw {space.random[0]}. Use 'random', which crosses any grids")
         if space.random and search.samples is None:
@@ -26,9 +27,6 @@ class Draws(Searcher):
             raise InputError("samples: is 0 and there are no named configs, so there is nothing to run")
         if self.count > MAX_CONFIGS:
             raise InputError(f"params: that is {self.count:,} configurations, and the limit is {MAX_CONFIGS:,}")
-
-    def proposals(self) -> Iterator[tuple[str, dict[str, Any]]]:
-        return iter(self._drawn.items())
 
     def known(self) -> Configs:
         return {**self.named, **self._drawn}

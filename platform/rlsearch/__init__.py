@@ -20,6 +20,8 @@ _HOMES = {
     "exclude": "reporting",
     "import_results": "importing",
     "replay": "replaying",
+    "evaluate": "policies.evaluating",
+    "load_policy": "policies.loading",
     "reproduce_gridworld": "reproduce.gridworld",
     "InputError": "errors",
     "SearchError": "errors",

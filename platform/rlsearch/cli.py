@@ -10,6 +10,7 @@ import typer
 
 from rlsearch.commands import (
     compare,
+    evaluate,
     export,
     import_,
     init,
@@ -59,6 +60,7 @@ add(app, "report", report.command)
 add(app, "compare", compare.command)
 add(app, "import", import_.command)
 add(app, "replay", replay.command)
+add(app, "evaluate", evaluate.command)
 add(reproduce, "gridworld", reproduce_gridworld.command)
 app.add_typer(reproduce, name="reproduce")
 arm = typer.Typer(help="The arm's stand-in, the arm, and its queue.", no_args_is_help=True)

@@ -1,6 +1,7 @@
 """The user's own algorithm: a function `train(params, env, seed, report)`."""
 
 import inspect
+import math
 import numbers
 import random
 import sys
@@ -9,9 +10,12 @@ from typing import Any, SupportsFloat
 
 import gymnasium
 import numpy as np
+from gymnasium import spaces
+from numpy.typing import ArrayLike
 
 from rlsearch.contracts import Algorithm, AnyParameters
 from rlsearch.errors import InputError
+from rlsearch.policies.plain import Filter, PlainPolicy
 from rlsearch.run import Run
 
 _SEED_MODULUS = 2**32 - 5  # Most libraries take 32 bits. A prime keeps the seeds of different roots apart.
@@ -20,8 +24,8 @@ _SEED_MODULUS = 2**32 - 5  # Most libraries take 32 bits. A prime keeps the seed
 class Report:
     """`report(step, loss=0.3)` adds a point to the curve `loss`, whose last value is the score `loss`."""
 
-    def __init__(self, run: Run) -> None:
-        self._run = run
+    def __init__(self, run: Run, env: gymnasium.Env) -> None:
+        self._run, self._env = run, env
         self.steps = run.steps
         """How many steps the run is to take."""
 
@@ -31,6 +35,23 @@ class Report:
             self._run.add_points(name, step, float(value))
             self._run.scores[name] = float(value)
         self._run.progress(max(step, self._run.step))
+
+    def policy(self, *modules: Any, mean: ArrayLike = 0, std: ArrayLike = 1, clip: float = math.inf) -> None:
+        """Store torch `modules`, applied in turn, as the run's policy.
+
+        They take the flattened observation, less `mean`, over `std` and cut off at `clip`. They give the action, which
+        is kept within its bounds, or a number for each discrete action, of which the largest counts.
+        """
+        from rlsearch.policies.torch_form import layers_of
+
+        if not (layers := layers_of(*modules)):
+            raise TypeError("report.policy needs at least one Linear layer")
+        space: Any = self._env.action_space
+        ones, outputs = np.ones(len(layers[0].weights)), len(layers[-1].biases)
+        if not isinstance(space, spaces.Box | spaces.Discrete) or outputs != spaces.flatdim(space):
+            raise ValueError(f"the policy gives {outputs} numbers, which don't make an action of {space}")
+        policy = PlainPolicy(Filter(ones * np.ravel(mean), ones * np.ravel(std), clip), layers, space)
+        self._run.policy = policy.fitted_to(self._env.observation_space, space).to_arrays()
 
 
 class Recorded(gymnasium.Wrapper):
@@ -50,7 +71,7 @@ class Recorded(gymnasium.Wrapper):
     def step(self, action: Any) -> tuple[Any, SupportsFloat, bool, bool, dict[str, Any]]:
         _, reward, terminated, truncated, _ = outcome = self.env.step(action)
         self._steps += 1
-        self._return += float(reward)
+        self._return += np.asarray(reward, float).item()
         if terminated or truncated:
             self._run.add_episodes(self._steps, self._return)
         self._run.progress(max(self._steps, self._run.step))
@@ -74,7 +95,7 @@ def own_algorithm(function: Any) -> Algorithm:
             torch.manual_seed(seed)
         env.action_space.seed(run.seeds.integer("actions"))
         steps = {"steps": run.steps} if takes_steps else {}
-        result = function(params.model_dump(), Recorded(env, run), seed, Report(run), **steps)
+        result = function(params.model_dump(), Recorded(env, run), seed, Report(run, env), **steps)
         if isinstance(result, numbers.Real):
             run.scores["score"] = float(result)
         elif isinstance(result, Mapping):

@@ -1,0 +1,39 @@
+"""`rllib:NAME`: RLlib's algorithms, on torch. A search is checked without importing either."""
+
+import warnings
+from importlib.util import find_spec
+from typing import Any
+
+import gymnasium
+
+from rlsearch.algorithms.rllib.parameters import ALGORITHMS, RLlibParameters
+from rlsearch.contracts import Algorithm
+from rlsearch.errors import InputError, suggest
+from rlsearch.run import Run
+
+INSTALL = "In your checkout of rlsearch, run: python -m pip install '.[rllib]'"
+_ASYNCHRONOUS = ("APPO", "IMPALA")
+
+
+def rllib_algorithm(name: str) -> Algorithm:
+    if name.upper() in _ASYNCHRONOUS:
+        raise InputError(
+            f"RLlib's {name.upper()} learns asynchronously, so a seed doesn't repeat its run. Use rllib:PPO"
+        )
+    if name.upper() not in ALGORITHMS:
+        raise InputError(f"unknown RLlib algorithm '{name}'. {suggest(name, ALGORITHMS)}")
+    if missing := [module for module in ("torch", "tree", "lz4", "ormsgpack") if find_spec(module) is None]:
+        raise InputError(f"rllib:{name} needs the extra `rllib` (no module '{missing[0]}'). {INSTALL}")
+
+    def train(params: Any, env: gymnasium.Env, run: Run) -> None:
+        with warnings.catch_warnings(action="ignore"):  # RLlib tries out an environment of its own when imported.
+            from rlsearch.algorithms.rllib import training
+
+        training.train(name.upper(), params, env, run)
+
+    return Algorithm(
+        ALGORITHMS[name.upper()],
+        train,
+        check=lambda params, env: params.check(env),
+        resources=RLlibParameters.resources,
+    )

@@ -1,0 +1,115 @@
+"""One run of an RLlib algorithm: one environment and one learner, both in this process."""
+
+import logging
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+import gymnasium
+import numpy as np
+import ray
+import torch
+from ray.rllib.algorithms import Algorithm, AlgorithmConfig
+from ray.rllib.core import DEFAULT_MODULE_ID
+from ray.tune.registry import get_trainable_cls
+
+from rlsearch.algorithms.own import Recorded
+from rlsearch.algorithms.rllib import hosted
+from rlsearch.algorithms.rllib.parameters import RLlibParameters
+from rlsearch.errors import Diverged
+from rlsearch.policies.plain import Layer, PlainPolicy
+from rlsearch.policies.playing import episode_limit, play
+from rlsearch.policies.torch_form import layers_of
+from rlsearch.run import Run
+from rlsearch.scheduling.local import local_ray
+
+STEPS_PER_ITERATION = 100
+"""Of SAC and DQN. By default an iteration of SAC lasts a second, and a run's length would depend on the machine."""
+CURVES = ("total_loss", "policy_loss", "vf_loss", "entropy", "mean_kl_loss", "qf_loss", "qf_mean", "alpha_value")
+
+
+def train(name: str, params: RLlibParameters, env: gymnasium.Env, run: Run) -> None:
+    limit = episode_limit(env, params.max_episode_steps)
+    bridge = hosted.Bridge(Recorded(gymnasium.wrappers.TimeLimit(env, limit), run), params.normalize_observations)
+    with built(name, params, bridge, run) as algorithm:
+        while run.step < run.steps:
+            results = algorithm.train().get("learners", {}).get(DEFAULT_MODULE_ID, {})
+            _check_weights(algorithm, run)
+            for metric in CURVES:
+                if metric in results and np.isfinite(value := np.mean(results[metric])):
+                    run.add_points(metric, run.step, value)
+        policy = policy_of(name, algorithm.get_module(), bridge)
+    run.policy = policy.to_arrays()
+    seeds = [run.seeds.integer("evaluation"), *[None] * (params.eval_episodes - 1)]
+    run.scores["eval_return"] = float(np.mean([play(policy, env, seed, limit).total for seed in seeds]))
+
+
+@contextmanager
+def built(name: str, params: RLlibParameters, bridge: hosted.Bridge, run: Run) -> Iterator[Algorithm]:
+    with ExitStack() as stack:
+        # RLlib needs a Ray even in one process. Outside a search it would start its own, which probes cloud addresses.
+        stack.enter_context(local_ray(1))
+        stack.callback(hosted.bridge.reset, hosted.bridge.set(bridge))
+        stack.callback(torch.set_num_threads, torch.get_num_threads())
+        torch.set_num_threads(params.num_cpus)
+        scratch = stack.enter_context(tempfile.TemporaryDirectory(prefix="rlsearch-rllib-"))
+
+        class Tidy(get_trainable_cls(name)):  # type: ignore[misc]
+            def _setup_logdir(self) -> None:
+                self._logdir = scratch  # Or each run would leave a folder in ~/ray_results.
+
+        logging.getLogger("ray.rllib").setLevel(logging.CRITICAL)
+        algorithm = Tidy(configuration(name, params, run.seeds.integer("weights")))
+        stack.callback(gymnasium.registry.pop, "rllib-single-agent-env-v0", None)
+        stack.callback(algorithm.stop)
+        if algorithm.local_replay_buffer is not None:
+            algorithm.local_replay_buffer.rng = run.seeds.generator("shuffling")  # RLlib's seed doesn't reach it.
+        try:
+            yield algorithm
+        except (RuntimeError, ValueError, AssertionError) as error:
+            if error.__cause__ and not error.args:  # How RLlib passes on whatever an environment's step raises.
+                raise error.__cause__ from None
+            _check_weights(algorithm, run)
+            raise
+
+
+def configuration(name: str, params: RLlibParameters, seed: int) -> AlgorithmConfig:
+    settings = params.model_dump(mode="json", exclude=params.ours)
+    config = (
+        get_trainable_cls(name)
+        .get_default_config()
+        .framework("torch")
+        .environment(hosted.Hosted, normalize_actions=False, clip_actions=False, disable_env_checking=True)
+        .env_runners(num_env_runners=0, num_envs_per_env_runner=1)
+        .learners(num_learners=0, num_gpus_per_learner=int(bool(params.num_gpus or ray.get_gpu_ids())))
+        .rl_module(model_config=settings.pop("model"))
+        .callbacks(on_sample_end=hosted.rest)
+        .reporting(min_time_s_per_iteration=0, min_sample_timesteps_per_iteration=0)
+        .debugging(seed=seed, log_level="CRITICAL", log_sys_usage=False)
+    )
+    if buffer := settings.pop("replay_buffer_config", None):
+        config.replay_buffer_config = buffer
+        config.reporting(min_sample_timesteps_per_iteration=STEPS_PER_ITERATION)
+    return config.update_from_dict({**settings, "train_batch_size_per_learner": settings["train_batch_size"]})
+
+
+def policy_of(name: str, module: Any, bridge: hosted.Bridge) -> PlainPolicy:
+    """The mean action, or the best discrete one. A dueling DQN's best action is that of its advantages."""
+    if name == "PPO":
+        parts = module.encoder.encoder if module.encoder.config.shared else module.encoder.actor_encoder, module.pi
+    else:
+        parts = (module.pi_encoder, module.pi) if name == "SAC" else (module.encoder, module.af)
+    layers = layers_of(*(part.net.mlp for part in parts))
+    if bridge.scaling:
+        # The outputs are the means and then the spreads. SAC squashes its actions, and PPO's are clipped.
+        means, (weights, biases, _) = slice(len(bridge.scaling.biases)), layers.pop()
+        layers += [Layer(weights[:, means], biases[means], "Tanh" if name == "SAC" else "Identity"), bridge.scaling]
+    policy = PlainPolicy.from_arrays(PlainPolicy(bridge.filter, layers, bridge.actions).to_arrays())
+    return policy.fitted_to(bridge.env.observation_space, bridge.actions)
+
+
+def _check_weights(algorithm: Algorithm, run: Run) -> None:
+    module = algorithm.learner_group._learner.module[DEFAULT_MODULE_ID]  # type: ignore[union-attr]
+    if not all(weights.isfinite().all() for weights in module.parameters()):
+        raise Diverged(f"the networks' weights are not finite after {run.step:,} steps")

@@ -1,0 +1,124 @@
+"""`evaluate`: tries a configuration's stored policies on a host, without training."""
+
+import os
+from collections.abc import Mapping
+from contextlib import closing
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rlsearch import usercode
+from rlsearch.errors import Diverged, InputError, Interrupted, SearchError
+from rlsearch.job import Job
+from rlsearch.policies.playing import Episode, episode_limit, play
+from rlsearch.policies.stored import Stored, host_job, spaces_of, stored_policies
+from rlsearch.study import Study
+
+MAX_EPISODES = 100_000
+PICTURE_FORMATS = (".png", ".svg", ".pdf")
+
+
+def evaluate(
+    folder: str | Path,
+    config: str | None = None,
+    *,
+    host: str | None = None,
+    host_params: Mapping[str, Any] | None = None,
+    episodes: int = 10,
+    seed: int | None = None,
+    top: int | None = None,
+    picture: str | Path | None = None,
+    yes: bool = False,
+) -> pd.DataFrame:
+    """A row for each episode of each policy, with its `return`; on an arm also its last `distance` to the target.
+
+    The arguments are those of `platform evaluate`, with `host_params` for `--set`. The study is not changed, and no
+    picture is drawn unless a file is named. Raises InputError before any step, and SearchError if it can't finish.
+    """
+    if top is not None and top < 1:
+        raise InputError(f"--top should be at least 1, got {top}")
+    with Study(folder) as study:
+        stored_policies(study, config, seed, top=1)  # Says so first, if there are none.
+        job = host_job(study, host, host_params or {})
+        stored = stored_policies(study, config, seed, top or (1 if job.host.robot else None))
+        config = stored[0].key.config
+        cut = study.configs()[config].get("max_episode_steps")
+    if not 1 <= episodes <= MAX_EPISODES // len(stored):
+        most = MAX_EPISODES // len(stored)
+        raise InputError(f"--episodes should be from 1 to {most:,} for {len(stored):,} policies, got {episodes}")
+    stored = [_fitted(each, job) for each in stored]
+    file = None if picture is None else _writable(Path(picture).expanduser())
+
+    work = partial(_play_all, job, stored, episodes, cut if isinstance(cut, int) else 0)
+    if job.host.robot:
+        from rlsearch.robot import use_arm
+
+        count = episodes * len(stored)
+        label = f"{count:,} episode{'s' * (count != 1)} of {config}"
+        played, emulated = use_arm(job, work, label=label, episodes=count, yes=yes)
+    else:
+        played, emulated = work()
+
+    table = _table(job, stored, played, emulated)
+    table.attrs["where"] = job.host_name + (
+        " (emulated)" if emulated else " (simulated)" * (job.host_name == "ur5-sim")
+    )
+    if file and "distance" in table:
+        from rlsearch.policies.picture import draw_paths
+
+        title = f"{config} on {table.attrs['where']}"
+        table.attrs["picture"] = draw_paths(file, title, [each.key.seed for each in stored], played, job.host_params)
+    return table
+
+
+def episode_seed(run_seed: int) -> int:
+    """Where a policy's episodes start from, on every host. The seeds of `Seeds.integer` all lie below 2³¹."""
+    return int(np.random.default_rng(run_seed).integers(2**31, 2**32))
+
+
+def _fitted(stored: Stored, job: Job) -> Stored:
+    spaces = spaces_of(job, stored.key.seed)
+    try:
+        return stored._replace(policy=stored.policy.fitted_to(*spaces))
+    except ValueError as error:
+        raise InputError(f"{stored.key.config} can't run on {job.host_name}: {error}") from None
+
+
+def _writable(file: Path) -> Path:
+    if file.suffix.lower() not in PICTURE_FORMATS:
+        raise InputError(f"--picture should end in one of {', '.join(PICTURE_FORMATS)}, got '{file}'")
+    place = next(path for path in (file, *file.absolute().parents) if path.exists())
+    if place.is_dir() == (place == file) or not os.access(place, os.W_OK):
+        raise InputError(f"{file} can't be written. Name another file with --picture")
+    return file
+
+
+def _play_all(job: Job, stored: list[Stored], episodes: int, cut: int) -> tuple[list[list[Episode]], bool]:
+    """Each policy's episodes, and whether an emulator stood in for the arm."""
+    played, emulated = [], False
+    for key, _, policy in stored:
+        try:
+            with (
+                usercode.inside(job.folder),
+                usercode.user_errors(job.folder, plain=(Diverged, Interrupted)),  # type: ignore[arg-type]
+                closing(job.make_env(key.seed)) as env,
+            ):
+                seeds = [episode_seed(key.seed), *[None] * (episodes - 1)]
+                played.append([play(policy, env, seed, episode_limit(env, cut)) for seed in seeds])
+                emulated |= getattr(env.unwrapped, "emulated", False) is True
+        except InputError as error:
+            raise SearchError(f"The policy of seed {key.seed} stopped on {job.host_name}. {error}") from None
+    return played, emulated
+
+
+def _table(job: Job, stored: list[Stored], played: list[list[Episode]], emulated: bool) -> pd.DataFrame:
+    rows = []
+    for (key, trained_on, _), episodes in zip(stored, played, strict=True):
+        for number, (total, steps, path, target) in enumerate(episodes):
+            row = {**key._asdict(), "trained_on": trained_on, "host": job.host_name, "emulated": emulated}
+            row |= {"episode": number, "steps": steps, "return": total}
+            rows.append(row if path is None else row | {"distance": float(np.linalg.norm((path[-1] - target)[1:]))})
+    return pd.DataFrame(rows)

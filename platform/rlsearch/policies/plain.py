@@ -1,0 +1,123 @@
+"""A stored policy as a function of NumPy alone: a filter, dense layers, and the action that their outputs mean."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+from gymnasium import spaces
+
+from rlsearch.errors import Diverged
+
+ACTIVATIONS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
+    "Identity": lambda x: x,
+    "Tanh": np.tanh,
+    "ReLU": lambda x: np.maximum(x, 0),
+    "ELU": lambda x: np.where(x > 0, x, np.expm1(np.minimum(x, 0))),
+    "SiLU": lambda x: x * (1 + np.tanh(x / 2)) / 2,
+}
+"""By their names in `torch.nn`."""
+FILTER_CLIP = 5.0
+"""Where the filter of the built-in PPO and TRPO cuts off, in standard deviations."""
+
+
+class Layer(NamedTuple):
+    weights: np.ndarray  # (inputs, outputs)
+    biases: np.ndarray
+    activation: str = "Identity"
+
+
+class Filter(NamedTuple):
+    mean: np.ndarray
+    std: np.ndarray
+    clip: float
+
+    @classmethod
+    def none(cls, inputs: int) -> "Filter":
+        return cls(np.zeros(inputs), np.ones(inputs), np.inf)
+
+
+@dataclass(frozen=True, eq=False)
+class PlainPolicy:
+    """Called with an observation, it gives the mean action, or the likeliest discrete one."""
+
+    filter: Filter
+    layers: list[Layer]
+    action_space: spaces.Box | spaces.Discrete
+    observation_space: spaces.Space | None = None
+    """Needed only for observations that aren't arrays of numbers."""
+
+    def __call__(self, observation: Any) -> Any:
+        if self.observation_space is not None and not isinstance(self.observation_space, spaces.Box):
+            observation = spaces.flatten(self.observation_space, observation)
+        x, (mean, std, clip) = np.asarray(observation, np.float32).ravel(), self.filter
+        if len(x) != len(mean):
+            raise ValueError(f"the policy takes {len(mean)} numbers, and was given {len(x)}")
+        if not np.isfinite(x).all():
+            raise Diverged("an observation is not finite")
+        x = np.clip((x - mean) / std, -clip, clip).astype(np.float32)
+        for weights, biases, activation in self.layers:
+            x = ACTIVATIONS[activation](x @ weights + biases)
+        return as_action(self.action_space, x)
+
+    def fitted_to(self, observation_space: spaces.Space, action_space: spaces.Space) -> "PlainPolicy":
+        """This policy within an environment's own bounds. Raises ValueError if it doesn't fit."""
+        inputs = spaces.flatdim(observation_space) if observation_space.is_np_flattenable else None
+        if (
+            not isinstance(action_space, spaces.Box | spaces.Discrete)
+            or inputs != len(self.filter.mean)
+            or _describe(action_space) != _describe(self.action_space)
+        ):
+            raise ValueError(
+                f"the policy maps {len(self.filter.mean)} numbers to {_describe(self.action_space)}, "
+                f"and the host needs {inputs or 'any count of'} numbers mapped to {_describe(action_space)}"
+            )
+        return replace(self, observation_space=observation_space, action_space=action_space)
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> "PlainPolicy":
+        if "greedy_actions" in arrays:
+            count = arrays["action_count"].item()
+            table = Layer(np.eye(count, dtype=np.float32)[arrays["greedy_actions"]], np.zeros(count, np.float32))
+            return cls(Filter.none(len(table.weights)), [table], spaces.Discrete(count))
+        count = sum(name.startswith("weights_") for name in arrays)
+        activations = arrays.get("activations", ["Tanh"] * (count - 1) + ["Identity"])
+        layers = [Layer(arrays[f"weights_{i}"], arrays[f"biases_{i}"], str(activations[i])) for i in range(count)]
+        action_space: spaces.Box | spaces.Discrete
+        if "action_start" in arrays:
+            action_space = spaces.Discrete(len(layers[-1].biases), start=arrays["action_start"].item())
+        else:
+            low, high = arrays["action_low"], arrays["action_high"]
+            action_space = spaces.Box(low, high, low.shape, low.dtype.type)
+        clip = arrays["observation_clip"].item() if "observation_clip" in arrays else FILTER_CLIP
+        return cls(Filter(arrays["observation_mean"], arrays["observation_std"], clip), layers, action_space)
+
+    def to_arrays(self) -> dict[str, np.ndarray]:
+        """Raises Diverged if a weight is not finite."""
+        arrays = {
+            f"observation_{name}": np.array(value, float, ndmin=1) for name, value in self.filter._asdict().items()
+        }
+        arrays["activations"] = np.array([layer.activation for layer in self.layers])
+        for i, (weights, biases, _) in enumerate(self.layers):
+            if not (np.isfinite(weights).all() and np.isfinite(biases).all()):
+                raise Diverged("the policy's weights are not finite")
+            arrays |= {f"weights_{i}": np.array(weights, np.float32), f"biases_{i}": np.array(biases, np.float32)}
+        if isinstance(space := self.action_space, spaces.Discrete):
+            return arrays | {"action_start": np.array([space.start])}
+        return arrays | {"action_low": space.low, "action_high": space.high}
+
+
+def as_action(space: spaces.Box | spaces.Discrete, outputs: np.ndarray) -> Any:
+    """What a network's outputs mean: the place of the largest, or the nearest action within the bounds."""
+    if not np.isfinite(outputs).all():
+        raise Diverged("an action is not finite")
+    if isinstance(space, spaces.Discrete):
+        return int(space.start + outputs.argmax())
+    action = np.clip(outputs.reshape(space.shape), space.low, space.high)
+    return np.asarray(action if space.low.dtype.kind == "f" else np.rint(action), space.dtype)
+
+
+def _describe(space: spaces.Space) -> str:
+    if isinstance(space, spaces.Discrete):
+        return f"one of {space.n} actions"
+    return f"actions of shape {space.shape}" if isinstance(space, spaces.Box) else str(space)

@@ -8,7 +8,7 @@ from scipy import stats
 
 from rlsearch.algorithms.tabular import planning
 from rlsearch.algorithms.tabular.dirichlet import draw_weights
-from rlsearch.algorithms.tabular.measures import Truth, policy_error
+from rlsearch.algorithms.tabular.measures import policy_error, truth_of
 from rlsearch.algorithms.tabular.progress import Progress, zeta
 from rlsearch_hosts.gridworld.world import World
 from tests.gridworld import plain
@@ -21,7 +21,8 @@ def place(state, action):
     return state // 4, action, state % 4
 
 
-def from_table(table, states, actions):
+def q_of(plan, states, actions):
+    table = plan.q[plan.side[0]]
     return table.transpose(0, 2, 1).reshape(-1, table.shape[1])[:states, :actions]
 
 
@@ -43,10 +44,11 @@ def test_value_iteration(states, actions, seed, gamma):
             plan.rewards[place(*pair)] = fresh.rewards[place(*pair)] = rewards[pair]
         planning.replan(model, plan, gamma)
         q = plain.value_iteration(q, rewards, transitions, gamma, visited)
-        assert from_table(plan.q, states, actions) == pytest.approx(q, abs=1e-10)
+        assert q_of(plan, states, actions) == pytest.approx(q, abs=1e-10)
         planning.plan_afresh(model, fresh, gamma, states)
         expected = plain.value_iteration(np.zeros_like(q), rewards, transitions, gamma, True)
-        assert from_table(fresh.q, states, actions) == pytest.approx(expected, abs=1e-10)
+        # Last sweeps that would raise every Q alike may be left out.
+        assert np.ptp(q_of(fresh, states, actions) - expected) < 1e-7
 
 
 @given(**SIZES, epsilon=st.sampled_from([0.0, 0.3, 1.0]))
@@ -59,7 +61,7 @@ def test_policy_evaluation(states, actions, seed, epsilon):
     for _ in range(150):
         best = (transitions * (world.rewards + 0.8 * best)).sum(axis=-1).max(axis=1)
         value = (chances * (transitions * (world.rewards + 0.8 * value)).sum(axis=-1)).sum(axis=1)
-    error = policy_error(Truth.of(world, 0.8), policy, epsilon, np.empty((states, states + 1)))
+    error = policy_error(truth_of(world, 0.8), policy, epsilon, np.empty((states, states + 1)))
     assert error == pytest.approx((value - best)[start], abs=1e-10)
     assert error <= 0
 

@@ -1,4 +1,3 @@
-from contextlib import nullcontext
 from itertools import product
 
 import numpy as np
@@ -20,13 +19,11 @@ def made(monkeypatch):
     """Has the reproduction's searches run in this process, and lists their runs."""
     keys = []
 
-    def search(definition, out, **options):
-        if options.get("dry_run"):
-            return rlsearch.search(definition, out, **options)
-        return keys.extend(search_inline(definition, out))
+    def search_all(searches, *options):
+        for definition, out in searches:
+            keys.extend(search_inline(definition, out))
 
-    monkeypatch.setattr(studies, "search", search)
-    monkeypatch.setattr(studies, "local_ray", nullcontext)
+    monkeypatch.setattr(studies, "search_all", search_all)
     return keys
 
 

@@ -7,7 +7,17 @@ import numpy as np
 
 from rlsearch.algorithms.tabular.dirichlet import draw_weights
 from rlsearch.algorithms.tabular.measures import Truth, greedy_policy, policy_error
-from rlsearch.algorithms.tabular.planning import Model, Plan, at, new_model, new_plan, plan_afresh, replan, set_row
+from rlsearch.algorithms.tabular.planning import (
+    Model,
+    Plan,
+    at,
+    new_model,
+    new_plan,
+    plan_afresh,
+    q_of,
+    replan,
+    set_row,
+)
 from rlsearch.algorithms.tabular.progress import FIRST_ZETA, Progress, zeta
 from rlsearch_hosts.jit import lean_kernel
 
@@ -107,9 +117,9 @@ class Batch(NamedTuple):
     errors: np.ndarray
     """(M, 2): of the model's policy and the agent's."""
     policy: np.ndarray
-    """(S,): room to work in."""
+    """(S,): the model's best actions, after the batch."""
     system: np.ndarray
-    """(S, S + 1): the same."""
+    """(S, S + 1): room to work in."""
 
 
 class Task(NamedTuple):
@@ -131,30 +141,31 @@ def learn(agent: Agent, memory: Memory, task: Task, batch: Batch, state: int, rn
             truth = task.after
         if step % task.episode_steps == 0:
             state = truth.start
-        action = _choose(agent, memory.plan.q, state, batch.choices[index, 0], batch.choices[index, 1])
+        action = _choose(agent, memory.plan, state, batch.choices[index, 0], batch.choices[index, 1])
         arrival = _move(truth.cumulative[state, action], batch.moves[index])
         batch.rewards[index] = truth.rewards[state, action, arrival]
         if not memory.frozen[state, action]:
             _observe(agent, memory, state, action, arrival, batch.rewards[index], rng)
         replan(memory.model, memory.plan, agent.gamma)
         state = arrival
+    _model_policy(memory, truth.discount, batch.noise[-1, 0], batch.policy)
     return state
 
 
 @lean_kernel(forceinline=True)
-def _choose(agent: Agent, q: np.ndarray, state: int, explore: float, pick: float) -> int:
+def _choose(agent: Agent, plan: Plan, state: int, explore: float, pick: float) -> int:
     """Any action with chance ε, and otherwise any of the best."""
     actions = agent.known_visits.shape[1]
     if explore < agent.epsilon:
         return int(pick * actions)
     best, tied = -np.inf, 0
     for action in range(actions):
-        best = max(best, q[at(state, action)])
+        best = max(best, q_of(plan, state, action))
     for action in range(actions):
-        tied += q[at(state, action)] >= best - agent.tie_tolerance
+        tied += q_of(plan, state, action) >= best - agent.tie_tolerance
     to_pass = int(pick * tied)
     for action in range(actions):
-        to_pass -= q[at(state, action)] >= best - agent.tie_tolerance
+        to_pass -= q_of(plan, state, action) >= best - agent.tie_tolerance
         if to_pass < 0:
             break
     return action
@@ -210,9 +221,14 @@ def _observe(
 
 
 @lean_kernel(forceinline=True)
+def _model_policy(memory: Memory, discount: float, noise: np.ndarray, policy: np.ndarray) -> None:
+    plan_afresh(memory.model, memory.model_plan, discount, len(policy))
+    greedy_policy(memory.model_plan, 0.0, noise, policy)
+
+
+@lean_kernel(forceinline=True)
 def _measure(agent: Agent, memory: Memory, truth: Truth, batch: Batch, point: int) -> None:
-    plan_afresh(memory.model, memory.model_plan, truth.discount, len(batch.policy))
-    greedy_policy(memory.model_plan.q, 0.0, batch.noise[point, 0], batch.policy)
+    _model_policy(memory, truth.discount, batch.noise[point, 0], batch.policy)
     batch.errors[point, 0] = policy_error(truth, batch.policy, 0.0, batch.system)
-    greedy_policy(memory.plan.q, agent.tie_tolerance, batch.noise[point, 1], batch.policy)
+    greedy_policy(memory.plan, agent.tie_tolerance, batch.noise[point, 1], batch.policy)
     batch.errors[point, 1] = policy_error(truth, batch.policy, agent.epsilon, batch.system)

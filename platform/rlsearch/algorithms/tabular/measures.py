@@ -1,10 +1,11 @@
 """A policy's error: its value at the start state of the true world, less the optimal policy's."""
 
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
-from rlsearch.algorithms.tabular.planning import at
+from rlsearch.algorithms.tabular.planning import Plan, q_of
 from rlsearch_hosts.gridworld.world import World
 from rlsearch_hosts.jit import lean_kernel
 
@@ -18,27 +19,35 @@ class Truth(NamedTuple):
     cumulative: np.ndarray
     rewards: np.ndarray
     expected_rewards: np.ndarray
+    random_transitions: np.ndarray
+    """(S, S): those of a policy that takes every action alike."""
+    random_rewards: np.ndarray
+    reach: int
+    """No move changes the state's number by more."""
     start: int
     discount: float
     optimum: float
 
-    @classmethod
-    def of(cls, world: World, discount: float) -> "Truth":
-        optimum = float(world.solution(discount)[0][world.start_state])
-        arrays = world.transitions, world.cumulative, world.rewards, world.expected_rewards
-        return cls(*arrays, world.start_state, discount, optimum)
+
+@lru_cache(maxsize=256)
+def truth_of(world: World, discount: float) -> Truth:
+    arrays = world.transitions, world.cumulative, world.rewards, world.expected_rewards
+    moves, rewards = world.transitions.mean(axis=1), world.expected_rewards.mean(axis=1)
+    reach = int(np.abs(np.subtract(*moves.nonzero())).max())
+    optimum = float(world.solution(discount)[0][world.start_state])
+    return Truth(*arrays, moves, rewards, reach, world.start_state, discount, optimum)
 
 
 @lean_kernel()
-def greedy_policy(q: np.ndarray, tolerance: float, noise: np.ndarray, policy: np.ndarray) -> None:
-    """Fill `policy` (S,) with the best actions in the table `q`. Uniform `noise` (S, A) breaks ties."""
+def greedy_policy(plan: Plan, tolerance: float, noise: np.ndarray, policy: np.ndarray) -> None:
+    """Fill `policy` (S,) with the plan's best actions. Uniform `noise` (S, A) breaks ties."""
     states, actions = noise.shape
     for state in range(states):
         best = chosen = -np.inf
         for action in range(actions):
-            best = max(best, q[at(state, action)])
+            best = max(best, q_of(plan, state, action))
         for action in range(actions):
-            value = q[at(state, action)]
+            value = q_of(plan, state, action)
             value = (best if value >= best - tolerance else value) + TIE_NOISE * noise[state, action]
             if value > chosen:
                 chosen, policy[state] = value, action
@@ -47,29 +56,31 @@ def greedy_policy(q: np.ndarray, tolerance: float, noise: np.ndarray, policy: np
 @lean_kernel()
 def policy_error(truth: Truth, policy: np.ndarray, epsilon: float, system: np.ndarray) -> float:
     """Of taking `policy`'s actions, but a random one with chance `epsilon`. `system` (S, S + 1) is room to work in."""
-    states, actions = truth.expected_rewards.shape
-    # Row s is the equation r(s) + Σ (γ P(s, t) - [s = t]) V(t) = 0, with r(s) in column 0 and V(t) in column t + 1.
-    for state in range(states):
-        row = system[state]
-        for column in range(states + 1):
-            row[column] = 0.0
-        for action in range(actions):
-            chance = epsilon / actions + (1 - epsilon) * (action == policy[state])
-            if chance > 0:
-                row[0] += chance * truth.expected_rewards[state, action]
-                for arrival in range(states):
-                    row[arrival + 1] += truth.discount * chance * truth.transitions[state, action, arrival]
-        row[state + 1] -= 1.0
-    # The diagonal dominates, so elimination needs no pivoting, and a grid's rows stay mostly zero.
-    for pivot in range(states - 1, 0, -1):
-        for state in range(pivot):
-            if system[state, pivot + 1] != 0:
-                factor = system[state, pivot + 1] / system[pivot, pivot + 1]
-                for column in range(pivot + 1):
-                    system[state, column] -= factor * system[pivot, column]
-    # Each row now holds only the states up to its own. Their values replace column 0.
-    for state in range(truth.start + 1):
-        for earlier in range(state):
-            system[state, 0] += system[state, earlier + 1] * system[earlier, 0]
-        system[state, 0] /= -system[state, state + 1]
-    return min(system[truth.start, 0] - truth.optimum, 0.0)
+    states = len(policy)
+    last, reach = np.uintp(states), np.uintp(truth.reach)
+    one = np.uintp(1)
+    # Row s is the equation Σ (γ P(s, t) - [s = t]) V(t) + r(s) = 0. Only the band within `reach` of s is ever touched.
+    for state in range(last):
+        action = np.uintp(policy[state])
+        row, taken = system[state], truth.transitions[state, action]
+        for arrival in range(max(state, reach) - reach, min(state + reach + one, last)):
+            row[arrival] = truth.discount * (
+                (1 - epsilon) * taken[arrival] + epsilon * truth.random_transitions[state, arrival]
+            )
+        row[state] -= 1.0
+        row[last] = (1 - epsilon) * truth.expected_rewards[state, action] + epsilon * truth.random_rewards[state]
+    # The diagonal dominates, so elimination needs no pivoting.
+    for done in range(last):
+        pivot = last - one - done
+        first, inverse = max(pivot, reach) - reach, 1 / system[pivot, pivot]
+        for state in range(first, pivot):
+            factor = system[state, pivot] * inverse
+            system[state, last] -= factor * system[pivot, last]
+            for column in range(first, pivot):
+                system[state, column] -= factor * system[pivot, column]
+    # Each row now holds only the states up to its own. Their values replace the last column.
+    for state in range(np.uintp(truth.start + 1)):
+        for earlier in range(max(state, reach) - reach, state):
+            system[state, last] += system[state, earlier] * system[earlier, last]
+        system[state, last] /= -system[state, state]
+    return min(system[truth.start, states] - truth.optimum, 0.0)

@@ -28,6 +28,8 @@ from rlsearch.algorithms.tabular.tiles import (
 from rlsearch_hosts.jit import lean_kernel
 
 ACCURACY = 1e-3
+SETTLED = 1e-7
+"""A hundredth of the noise that breaks a measured policy's ties."""
 MARGIN = LANES - 1
 END = -1
 NEVER = -1e300
@@ -52,9 +54,11 @@ class Plan(NamedTuple):
     rewards: np.ndarray
     """A table. An unvisited pair leads nowhere, so its reward is its Q."""
     q: np.ndarray
-    """A table."""
+    """Two tables. A sweep reads one side, here and in `values`, and writes the other."""
     values: np.ndarray
-    """(2, MARGIN + states + padding): each state's best Q, and room for the next sweep's."""
+    """(2, MARGIN + states + padding): each state's best Q."""
+    side: np.ndarray
+    """(1,): the side that was written last."""
 
 
 def new_model(states: int, actions: int) -> Model:
@@ -66,11 +70,11 @@ def new_model(states: int, actions: int) -> Model:
 
 def new_plan(states: int, actions: int, first_value: float) -> Plan:
     table = _table(states, actions, first_value, NEVER)
-    rewards, q = both = _zeros(2, *table.shape)
-    both[:] = table
-    values = np.zeros((2, (len(q) + 2) * LANES))
+    tables = _zeros(3, *table.shape)
+    tables[:] = table
+    values = np.zeros((2, (len(table) + 2) * LANES))
     values[0, MARGIN : MARGIN + states] = first_value
-    return Plan(rewards, q, values)
+    return Plan(tables[0], tables[1:], values, np.zeros(1, np.int64))
 
 
 @lru_cache(maxsize=8)
@@ -118,67 +122,97 @@ def set_row(model: Model, state: int, action: int, arrivals: np.ndarray, weights
 
 
 @lean_kernel(forceinline=True)
-def _sweep(model: Model, plan: Plan, gamma: float, side: int, unknown: Any) -> float:
-    """Q ← R + γ (P · V) for every pair, from the row `side` of the values to the other. Returns the largest change.
-
-    The order of the arithmetic is the equation's, for rounding decides between Qs that would otherwise tie.
-    `unknown` is the value of where an unvisited pair leads, or None.
-    """
-    old, new = side * plan.values.shape[1], (1 - side) * plan.values.shape[1]
-    change, best = full_row(0.0), full_row(NEVER)
-    first, actions = 0, 0
-    for tile in range(plan.q.size // TILE):
-        expected = full_tile(0.0)
-        if unknown is not None:
-            expected = load_tile(model.unvisited, tile * TILE) * full_row(unknown)
-        listed = first
-        while model.in_use[np.uintp(listed)] != END:
-            diagonal = model.in_use[np.uintp(listed)]
-            chances = load_tile(model.chances, (first + diagonal) * TILE)
-            expected = expected + chances * load_row(plan.values, old + diagonal)
-            listed += 1
-        q = load_tile(plan.rewards, tile * TILE) + full_row(gamma) * expected
-        change = column_max(change, distance(q, load_tile(plan.q, tile * TILE)))
-        best = column_max(best, q)
-        store(plan.q, tile * TILE, q)
-        first, actions = first + model.diagonals, actions + ROWS
-        if actions == plan.q.shape[1]:
-            store(plan.values, new + MARGIN, best)
-            new, best, actions = new + LANES, full_row(NEVER), 0
-    return largest(change)
+def q_of(plan: Plan, state: int, action: int) -> float:
+    block, row, lane = at(state, action)
+    return plan.q[np.uintp(plan.side[0]), block, row, lane]
 
 
 @lean_kernel(forceinline=True)
-def _goes_on(change: float, sweeps: int, gamma: float) -> bool:
-    # After 100 horizons any first change has shrunk by e⁻¹⁰⁰, so what still moves is rounding.
-    return change >= ACCURACY and sweeps * (1 - gamma) < 100
+def _sweep(model: Model, plan: Plan, gamma: float, side: int, unknown: float) -> bool:
+    """Q ← R + γ (P · V) for every pair, from `side` to the other. Returns whether any moved by ACCURACY.
+
+    The order of the arithmetic is the equation's, for rounding decides between Qs that would otherwise tie.
+    `unknown` is the value of where an unvisited pair leads.
+    """
+    size, width = plan.rewards.size, plan.values.shape[1]
+    old, new, written = side * width, (1 - side) * width, (1 - side) * size
+    change, first, tile = full_row(0.0), 0, 0
+    for block in range(MARGIN, MARGIN + len(plan.rewards) * LANES, LANES):
+        best = full_row(NEVER)
+        for _ in range(0, plan.rewards.shape[1], ROWS):
+            expected = load_tile(model.unvisited, tile) * full_row(unknown) if unknown else full_tile(0.0)
+            listed = first
+            while model.in_use[np.uintp(listed)] != END:
+                diagonal = model.in_use[np.uintp(listed)]
+                chances = load_tile(model.chances, (first + diagonal) * TILE)
+                expected = expected + chances * load_row(plan.values, old + diagonal)
+                listed += 1
+            q = load_tile(plan.rewards, tile) + full_row(gamma) * expected
+            store(plan.q, written + tile, q)
+            best = column_max(best, q)
+            first, tile = first + model.diagonals, tile + TILE
+        store(plan.values, new + block, best)
+        change = column_max(change, distance(best, load_row(plan.values, old + block)))
+    # A state's best Q moves no further than its Qs do, so they need a look only once no best one has moved.
+    if largest(change) < ACCURACY:
+        for tile in range(0, size, TILE):
+            change = column_max(change, distance(load_tile(plan.q, tile), load_tile(plan.q, size + tile)))
+    return largest(change) >= ACCURACY
+
+
+@lean_kernel(forceinline=True)
+def _only_rounding_moves(sweeps: int, gamma: float) -> bool:
+    """After 100 horizons any first change has shrunk by e⁻¹⁰⁰."""
+    return sweeps * (1 - gamma) >= 100
 
 
 @lean_kernel(forceinline=True)
 def replan(model: Model, plan: Plan, gamma: float) -> int:
     """Value iteration from the current Q, in which unvisited pairs keep theirs. Returns the number of sweeps."""
-    sweeps, change = 0, np.inf
-    while _goes_on(change, sweeps, gamma):
-        change = _sweep(model, plan, gamma, sweeps % 2, None)
-        sweeps += 1
-    if sweeps % 2:
-        for block in range(len(plan.q)):
-            store(plan.values[0], MARGIN + block * LANES, load_row(plan.values[1], MARGIN + block * LANES))
+    sweeps, side, moved = 0, plan.side[0], True
+    while moved and not _only_rounding_moves(sweeps, gamma):
+        moved = _sweep(model, plan, gamma, side, 0.0)
+        sweeps, side = sweeps + 1, 1 - side
+    plan.side[0] = side
     return sweeps
 
 
 @lean_kernel()
 def plan_afresh(model: Model, plan: Plan, gamma: float, states: int) -> int:
-    """Value iteration from Q = 0, in which an unvisited pair leads to every state alike."""
-    for index in range(plan.q.size):
+    """Value iteration from Q = 0, in which an unvisited pair leads to every state alike. Returns the sweeps made.
+
+    It is for a policy, so it leaves out the last sweeps if they would only raise every Q alike.
+    """
+    unvisited = False
+    for index in range(plan.rewards.size):
         plan.q.flat[index] = NEVER if plan.rewards.flat[index] == NEVER else 0.0
+        unvisited |= model.unvisited.flat[index] > 0
     for offset in range(0, plan.values.size, LANES):
         store(plan.values, offset, full_row(0.0))
-    sweeps, change = 0, np.inf
-    while _goes_on(change, sweeps, gamma):
-        total = full_row(0.0)
-        for block in range(len(plan.q)):
-            total = total + load_row(plan.values[sweeps % 2], MARGIN + block * LANES)
-        change = _sweep(model, plan, gamma, sweeps % 2, add_up(total) / states)
+    sweeps, moved = 0, True
+    while moved and not _only_rounding_moves(sweeps, gamma):
+        unknown = _total(plan, sweeps % 2) / states if unvisited else 0.0
+        moved = _sweep(model, plan, gamma, sweeps % 2, unknown)
         sweeps += 1
+        # All later sweeps together change a gap between two Qs by at most γ / (1 - γ) of this spread.
+        if sweeps % 4 == 0 and gamma * _spread_of_changes(plan, states) < SETTLED * (1 - gamma):
+            break
+    plan.side[0] = sweeps % 2
     return sweeps
+
+
+@lean_kernel(forceinline=True)
+def _total(plan: Plan, side: int) -> float:
+    total = full_row(0.0)
+    for block in range(len(plan.rewards)):
+        total = total + load_row(plan.values[side], MARGIN + block * LANES)
+    return add_up(total)
+
+
+@lean_kernel(forceinline=True)
+def _spread_of_changes(plan: Plan, states: int) -> float:
+    low, high = np.inf, -np.inf
+    for place in range(np.uintp(MARGIN), np.uintp(MARGIN + states)):
+        change = plan.values[0, place] - plan.values[1, place]
+        low, high = min(low, change), max(high, change)
+    return high - low

@@ -5,7 +5,7 @@ import numpy as np
 
 from rlsearch.algorithms.tabular.agents import AgentParams
 from rlsearch.algorithms.tabular.learning import MEASURE_EVERY, Batch, Memory, Task, learn
-from rlsearch.algorithms.tabular.measures import Truth
+from rlsearch.algorithms.tabular.measures import truth_of
 from rlsearch.contracts import Algorithm
 from rlsearch.run import Run
 from rlsearch_hosts.gridworld.env import CHANGE_STEP, LopesGridWorld
@@ -23,7 +23,7 @@ def tabular(params: type[AgentParams]) -> Algorithm:
 def train(params: AgentParams, env: gymnasium.Env, run: Run) -> None:
     grid = _grid_world(env)
     discount, episode_steps = grid.params.discount, grid.params.episode_steps
-    task = Task(Truth.of(grid.before, discount), Truth.of(grid.after, discount), CHANGE_STEP, episode_steps)
+    task = Task(truth_of(grid.before, discount), truth_of(grid.after, discount), CHANGE_STEP, episode_steps)
     moves, choices = run.seeds.generator("environment"), run.seeds.generator("actions")
     noise, beliefs = run.seeds.generator("evaluation"), run.seeds.generator("weights")
     agent = params.agent(grid.before, beliefs)
@@ -56,6 +56,7 @@ def train(params: AgentParams, env: gymnasium.Env, run: Run) -> None:
         for measure, curve, score in zip(MEASURES, batch.errors.T, errors.sum(axis=0) / len(errors), strict=True):
             run.add_points(measure, measured, curve)
             run.scores[measure] = float(score)
+        run.policy = {"greedy_actions": batch.policy, "action_count": np.array([actions])}
         run.progress(first + steps)
 
 

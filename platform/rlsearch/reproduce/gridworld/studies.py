@@ -1,6 +1,5 @@
 """Makes the reproduction's runs, as ordinary searches, and reads them back as arrays."""
 
-from contextlib import ExitStack
 from dataclasses import dataclass, field
 from itertools import product
 from pathlib import Path
@@ -14,8 +13,7 @@ from rlsearch.definition import Search
 from rlsearch.errors import InputError, SearchError
 from rlsearch.notation import grid as grid_of
 from rlsearch.reproduce.gridworld.plan import AGENTS, EXPERIMENTS, MEASURES, Grid, Task
-from rlsearch.scheduling.local import local_ray
-from rlsearch.searching import search
+from rlsearch.searching import search, search_all
 from rlsearch.study import Study
 from rlsearch.study.schema import DATABASE
 from rlsearch_analysis.contenders import contenders
@@ -121,20 +119,22 @@ def parts(experiments: dict[str, int], grids: list[tuple[Grid, int]], worlds: Wo
 
 
 def run(parts: list[Part], workers: int | None, console: Console) -> Runs:
-    """Make the runs that the studies lack, under one Ray, and read them all."""
+    """Make the runs that the studies lack, with one set of workers, and read them all."""
     # Dry runs first, so that bad input in any study stops the whole before any work.
     configs = [search(part.search, part.folder, workers=workers, dry_run=True, quiet=True) for part in parts]
-    total = sum(len(own) * part.search.seeds for part, own in zip(parts, configs, strict=True))
+    sizes = [len(own) * part.search.seeds for part, own in zip(parts, configs, strict=True)]
     runs = Runs()
-    with ExitStack() as stack:
-        for part, own in zip(parts, configs, strict=True):
-            if not _read(part, own, runs):
-                now = f"{len(own) * part.search.seeds:,} in {part.folder}"
-                console.print(f"{runs.count:,}/{total:,} runs. Now {now}", markup=False, soft_wrap=True)
-                stack.enter_context(local_ray(workers))
-                search(part.search, part.folder, workers=workers, retry_failed=True, report=False, quiet=True)
-                if not _read(part, own, runs):
-                    raise SearchError(f"Runs failed in {part.folder}. The same command makes them again.")
+    lacking = [number for number, part in enumerate(parts) if not _read(part, configs[number], runs)]
+
+    def announce(turn: int) -> None:
+        before, number = runs.count + sum(sizes[earlier] for earlier in lacking[:turn]), lacking[turn]
+        now = f"{sizes[number]:,} in {parts[number].folder}"
+        console.print(f"{before:,}/{sum(sizes):,} runs. Now {now}", markup=False, soft_wrap=True)
+
+    search_all([(parts[number].search, parts[number].folder) for number in lacking], workers, console, announce)
+    for number in lacking:
+        if not _read(parts[number], configs[number], runs):
+            raise SearchError(f"Runs failed in {parts[number].folder}. The same command makes them again.")
     return runs
 
 

@@ -23,6 +23,7 @@ _HOMES = {
     "evaluate": "policies.evaluating",
     "load_policy": "policies.loading",
     "reproduce_gridworld": "reproduce.gridworld",
+    "reproduce_ur5": "reproduce.ur5",
     "InputError": "errors",
     "SearchError": "errors",
 }

@@ -18,6 +18,7 @@ from rlsearch.commands import (
     replay,
     report,
     reproduce_gridworld,
+    reproduce_ur5,
     robot,
     search,
     status,
@@ -61,6 +62,7 @@ add(app, "compare", compare.command)
 add(app, "import", import_.command)
 add(app, "replay", replay.command)
 add(app, "evaluate", evaluate.command)
+add(reproduce, "ur5", reproduce_ur5.command)
 add(reproduce, "gridworld", reproduce_gridworld.command)
 app.add_typer(reproduce, name="reproduce")
 arm = typer.Typer(help="The arm's stand-in, the arm, and its queue.", no_args_is_help=True)

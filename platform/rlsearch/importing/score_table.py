@@ -19,7 +19,7 @@ NAMES: Names = {
     "score": ("score", "average return", "return", "reward"),
 }
 # The further columns of `platform export`.
-FACTS = ("stage", "repeat", "status", "host", "emulated", "seconds", "error", "excluded")
+FACTS = ("stage", "repeat", "status", "host", "emulated", "seconds", "error", "excluded", "node", "cpu")
 
 
 def header_of(text: str, objective: str | None) -> Header:
@@ -97,7 +97,8 @@ def _record(sheet: Sheet, row: Row, places: dict[str, int], config: str, index: 
     record = RunRecord(RunKey(config, choice("stage", STAGES), seed, repeat), cells.get("host", ""), status)
     record.emulated = choice("emulated", ("false", "no", "0", "true", "yes", "1")) in ("true", "yes", "1")
     seconds = sheet.number(row, places["seconds"]) if "seconds" in cells else None
-    record.seconds, record.details = math.nan if seconds is None else seconds, {"line": row.line}
+    record.seconds = math.nan if seconds is None else seconds
+    record.details = {"line": row.line} | {name: cells[name] for name in ("node", "cpu") if name in cells}
     score = sheet.number(row, places["score"])
     if status != "ok":
         record.error = cells.get("error", f"The table says that this run is {status}.")

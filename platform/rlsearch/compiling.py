@@ -1,6 +1,6 @@
 """Compiles a job's kernels ahead of its runs: once on each machine, and outside any run's clock."""
 
-import getpass
+import os
 import tempfile
 from collections.abc import Callable
 from contextlib import closing
@@ -10,6 +10,8 @@ from filelock import FileLock
 
 from rlsearch import catalog
 from rlsearch.job import Job
+
+_SHIPPED = ("ppo", "trpo", "epsilon-greedy", "r-max", "beb", "zeta-r-max", "zeta-eb")
 
 
 def compile_kernels(job: Job, on_start: Callable[[], None] = lambda: None) -> None:
@@ -29,6 +31,20 @@ def compile_kernels(job: Job, on_start: Callable[[], None] = lambda: None) -> No
         def on_end(self, happening: event.Event) -> None:
             pass
 
-    lock = FileLock(Path(tempfile.gettempdir()) / f"rlsearch-compile-{getpass.getuser()}.lock")
-    with closing(job.make_env(0)) as env, lock, event.install_listener("numba:compile", Listener()):
+    lock = FileLock(Path(tempfile.gettempdir()) / f"rlsearch-compile-{os.getuid()}.lock")
+    with lock, event.install_listener("numba:compile", Listener()), closing(job.make_env(0)) as env:
         job.algorithm.compile(env)
+
+
+def compile_shipped() -> None:
+    """Fill the cache for the shipped searches, as an image does when it is built."""
+    from rlsearch import searchfile
+    from rlsearch.experiment import prepare
+
+    for name in _SHIPPED:
+        file = searchfile.shipped()[name]
+        compile_kernels(prepare(searchfile.load(file), file.parent).jobs["search"])
+
+
+if __name__ == "__main__":
+    compile_shipped()

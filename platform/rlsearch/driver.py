@@ -16,21 +16,23 @@ from rlsearch.experiment import Experiment
 from rlsearch.pacing import Paced
 from rlsearch.planner import Planner
 from rlsearch.progress import Progress
+from rlsearch.provenance import without_token
 from rlsearch.record import Live, RunRecord
 from rlsearch.scheduling.dispatch import Dispatcher
+from rlsearch.scheduling.pool import Pool
 from rlsearch.scheduling.tuner import Work, run_all
 from rlsearch.study.writer import StudyWriter
 
 
 class Driver:
     def __init__(
-        self, experiment: Experiment, study: StudyWriter, planner: Planner, slots: int, console: Console, shift: Any
+        self, experiment: Experiment, study: StudyWriter, planner: Planner, pool: Pool, console: Console, shift: Any
     ) -> None:
         """`shift` is the search's permission to use the arm, if it has robot runs."""
-        self._experiment, self._study, self._planner, self._slots = experiment, study, planner, slots
+        self._experiment, self._study, self._planner, self._pool = experiment, study, planner, pool
         self._console, self._shift = console, shift
         self._dispatcher = Dispatcher(experiment, planner, self._store, lambda task: shift.book(task))
-        self._progress = Progress(console, study, planner, slots)
+        self._progress = Progress(console, study, planner, pool.slots)
         self._board = Board(study)
         job = experiment.jobs["search"]
         with usercode.inside(job.folder):
@@ -45,7 +47,7 @@ class Driver:
     def run(self) -> str | None:
         """Returns why runs are left to make, if the arm's shift ended first."""
         with self._progress, ctrl_c(self._shift and self._shift.halt) as pressed:
-            run_all([self._experiment.jobs], [self.work(pressed)], self._slots)
+            run_all([self._experiment.jobs], [self.work(pressed)], self._pool)
         if self._planner.exhausted and self._planner.finished == self._planner.total:
             return None
         return self._shift.why_stopped() if self._shift else "The search ended with runs left to make."
@@ -54,6 +56,8 @@ class Driver:
         return Work(self._dispatcher, lambda: self._tick(interrupted))
 
     def _store(self, records: list[RunRecord]) -> None:
+        for record in records:
+            record.error = record.error and without_token(record.error)
         self._study.add_runs(records)
         for record in records:
             self._progress.add(record)
@@ -94,6 +98,7 @@ class Driver:
         if interrupted.is_set():
             self._show_live()
             raise KeyboardInterrupt
+        self._progress.slots = self._pool.slots
         self._progress.update(self._live())
         self._board.show_live(self._live())
         for display in self._displays:

@@ -26,7 +26,7 @@ LINE_SECONDS = 15
 
 class Progress:
     def __init__(self, console: Console, study: Study, planner: Planner, slots: int) -> None:
-        self._console, self._study, self._planner, self._slots = console, study, planner, slots
+        self._console, self._study, self._planner, self.slots = console, study, planner, slots
         self._started = time.monotonic()
         self._seconds: dict[str, list[float]] = defaultdict(lambda: [0.0, 0])
         """By configuration, the sum and the number of its runs' durations in the current stage."""
@@ -72,7 +72,7 @@ class Progress:
         text = f"{done:,}/{total:,} runs, {_clock(time.monotonic() - self._started)} gone"
         if self._seconds:
             per_run = fmean(seconds / runs for seconds, runs in self._seconds.values())
-            at_once = 1 if self._planner.on_robot else self._slots
+            at_once = 1 if self._planner.on_robot else self.slots
             text += f", about {_clock((total - done) * per_run / at_once)} left"
         return text + ", confirming" * (self._stage == "confirm")
 

@@ -2,6 +2,7 @@
 
 import os
 import platform
+import re
 import shlex
 import subprocess
 import sys
@@ -13,6 +14,8 @@ from pathlib import Path
 from typing import Any
 
 _PACKAGES = ("rlsearch", "ray", "numpy", "scipy", "numba", "llvmlite", "gymnasium", "optuna", "torch")
+_SECRET = r"[\w.-]*(?:token|secret|password|api[_-]?key)"
+_HIDDEN = "***"
 
 
 @cache
@@ -31,13 +34,34 @@ def provenance(file: Path | None = None) -> dict[str, Any]:
             versions[package] = metadata.version(package)
     return {
         "started": datetime.now(UTC).isoformat(timespec="seconds"),
-        "command": shlex.join([Path(sys.argv[0]).name, *map(_relative, sys.argv[1:])]),
+        "command": without_token(shlex.join([Path(sys.argv[0]).name, *_hiding_secrets(sys.argv[1:])])),
         "cpu": machine()["cpu"],
         "versions": versions,
         "commit": _commit(file.parent if file else Path.cwd()),
         "search_file": file.name if file else None,
-        "search_text": file.read_text(encoding="utf-8-sig", errors="replace") if file else None,
+        "search_text": without_token(file.read_text(encoding="utf-8-sig", errors="replace")) if file else None,
     }
+
+
+def without_token(text: str) -> str:
+    """`text`, with Ray's token hidden. An error of the user's code may quote it, with the rest of its environment."""
+    tokens = [os.environ.get("RAY_AUTH_TOKEN", "")]
+    with suppress(OSError):
+        file = Path(os.environ.get("RAY_AUTH_TOKEN_PATH") or Path.home() / ".ray" / "auth_token")
+        tokens.append(file.read_text(errors="replace"))
+    for token in filter(None, map(str.strip, tokens)):
+        text = text.replace(token, _HIDDEN)
+    return text
+
+
+def _hiding_secrets(arguments: list[str]) -> list[str]:
+    """The command may be the user's own script, with flags such as --api-key."""
+    shown = []
+    for before, argument in zip(["", *arguments], arguments, strict=False):
+        argument = re.sub(rf"(?is)\b({_SECRET})=.*", rf"\1={_HIDDEN}", _relative(argument))
+        argument = re.sub(r"://[^/@]*@", f"://{_HIDDEN}@", argument)
+        shown.append(_HIDDEN if re.fullmatch(rf"(?i)--{_SECRET}", before) else argument)
+    return shown
 
 
 def _relative(argument: str) -> str:

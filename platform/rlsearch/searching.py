@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-import ray
 from rich.console import Console
 from rich.text import Text
 
@@ -22,15 +21,15 @@ from rlsearch.experiment import Experiment, prepare
 from rlsearch.overrides import overridden
 from rlsearch.planner import Planner
 from rlsearch.provenance import provenance
-from rlsearch.scheduling.local import local_ray, this_machine
-from rlsearch.scheduling.tuner import Work, nodes, run_all, slots_for
+from rlsearch.scheduling.cluster import pool_for, require_lasting
+from rlsearch.scheduling.joining import cluster_address
+from rlsearch.scheduling.pool import Pool
+from rlsearch.scheduling.tuner import Work, run_all
 from rlsearch.standings import show_standings, standings
 from rlsearch.study.reader import Launch, Study
 from rlsearch.study.schema import DATABASE
 from rlsearch.study.writer import StudyWriter
 from rlsearch.validation import within
-
-MAX_WORKERS = 1_024
 
 
 def search(
@@ -43,6 +42,7 @@ def search(
     seed: int | None = None,
     set: Mapping[str, Any] | None = None,
     workers: int | None = None,
+    address: str | None = None,
     retry_failed: bool = False,
     allow_changes: bool = False,
     dry_run: bool = False,
@@ -64,24 +64,27 @@ def search(
     with within(search) if file else nullcontext():
         definition = overridden(definition, set or {}).changed(**{k: v for k, v in budget.items() if v is not None})
         experiment = prepare(definition, file.resolve().parent if file else Path.cwd())
-        slots, cpus = _capacity(experiment, workers)
     if robot_hours is not None and not robot_hours > 0:
         raise InputError(f"--robot-hours should be above 0, got {robot_hours}")
     messages, output = Console(stderr=True, quiet=quiet, highlight=False), Console(quiet=quiet, highlight=False)
+    require_lasting(folder)
     if dry_run:
+        if not cluster_address(address):
+            Pool(experiment, workers)  # It refuses runs that don't fit this machine.
         return _dry_run(experiment, folder, allow_changes, output)
 
     unfinished = None
     with (
+        pool_for(experiment, workers, address, messages) as pool,
         _resumable(folder, messages),
         _opened(experiment, folder, file, allow_changes, retry_failed) as (study, planner),
     ):
         if not planner.exhausted:
-            _announce(messages, experiment, folder, slots)
+            _announce(messages, experiment, folder, pool.slots)
             shift = _robot_shift(experiment, study, retry_failed, yes, robot_hours)
-            _compile(messages, experiment)
-            with local_ray(cpus):
-                unfinished = Driver(experiment, study, planner, slots, messages, shift).run()
+            _compile(messages, pool, [experiment])
+            with pool.started():
+                unfinished = Driver(experiment, study, planner, pool, messages, shift).run()
     return _conclude(folder, output, report, unfinished)
 
 
@@ -90,6 +93,7 @@ def search_all(
     workers: int | None,
     messages: Console,
     on_start: Callable[[int], None] = lambda number: None,
+    address: str | None = None,
 ) -> None:
     """Fill several studies, failed runs included, with one set of workers. None of the searches may use the arm.
 
@@ -98,20 +102,20 @@ def search_all(
     experiments = [prepare(search, Path.cwd()) for search, _ in searches]
     if not experiments:
         return
-    slots, cpus = _capacity(experiments[0], workers)
-    for experiment in experiments:
-        _compile(messages, experiment)
 
     def works() -> Iterator[Work]:
         for number, (experiment, (_, folder)) in enumerate(zip(experiments, searches, strict=True)):
             on_start(number)
             own = stack.enter_context(ExitStack())
             study, planner = own.enter_context(_opened(experiment, folder, None, False, True))
-            driver = Driver(experiment, study, planner, slots, Console(quiet=True), None)
+            driver = Driver(experiment, study, planner, pool, Console(quiet=True), None)
             yield driver.work(pressed)._replace(finish=own.close)
 
-    with _resumable(searches[0][1].parent, messages), ExitStack() as stack, local_ray(cpus), ctrl_c() as pressed:
-        run_all([experiment.jobs for experiment in experiments], works(), slots)
+    require_lasting(searches[0][1])
+    with pool_for(experiments[0], workers, address, messages) as pool:
+        _compile(messages, pool, experiments)
+        with _resumable(searches[0][1].parent, messages), ExitStack() as stack, pool.started(), ctrl_c() as pressed:
+            run_all([experiment.jobs for experiment in experiments], works(), pool)
 
 
 @contextmanager
@@ -149,22 +153,6 @@ def _default_folder(file: Path | None, search: Search) -> Path:
     return Path(
         "studies", file.stem if file else getattr(search.algorithm, "__name__", search.algorithm).replace(":", "-")
     )
-
-
-def _capacity(experiment: Experiment, workers: int | None) -> tuple[int, float | None]:
-    """How many runs go at once, and the CPUs that a local Ray needs for that."""
-    if workers is not None and not 1 <= workers <= MAX_WORKERS:
-        raise InputError(f"--workers should be from 1 to {MAX_WORKERS}, got {workers}")
-    asks = {
-        tuple(experiment.resources(stage, params).items())
-        for stage, job in experiment.jobs.items()
-        if not job.host.robot
-        for params in experiment.searcher.examples().values()
-    }
-    available = nodes() if ray.is_initialized() else [this_machine()]
-    slots = max((slots_for(dict(ask), available) for ask in asks), default=1)
-    cpus = max((dict(ask).get("CPU", 0) for ask in asks), default=1)
-    return workers or slots, workers and workers * cpus
 
 
 def _dry_run(experiment: Experiment, folder: Path, allow_changes: bool, console: Console) -> pd.DataFrame:
@@ -221,8 +209,10 @@ def _robot_shift(experiment: Experiment, study: StudyWriter, retry_failed: bool,
     return Shift(ahead, yes=yes, hours=hours, study=study.folder, params=experiment.search.params, emulated=emulated)
 
 
-def _compile(console: Console, experiment: Experiment) -> None:
-    for job in experiment.jobs.values():
+def _compile(console: Console, pool: Pool, experiments: list[Experiment]) -> None:
+    if not pool.local:
+        return  # Each node compiles for itself, and this machine may make no run.
+    for job in (job for experiment in experiments for job in experiment.jobs.values()):
         with usercode.inside(job.folder):
             compile_kernels(job, lambda: console.print("Compiling the kernels, once for this install: up to a minute."))
 

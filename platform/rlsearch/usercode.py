@@ -29,13 +29,16 @@ def inside(folder: Path | None) -> Iterator[None]:
             sys.modules.pop(name, None)
             del _imported[name]
     before = set(sys.modules)
-    sys.path.insert(0, str(folder))
+    # A folder that was shipped here knows which places inside it the driver imported from.
+    places = [str(folder / place) for place in ("", *getattr(folder, "imports", ()))]
+    sys.path[:0] = places
     importlib.invalidate_caches()
     try:
         with chdir(folder):
             yield
     finally:
-        sys.path.remove(str(folder))
+        for place in places:
+            sys.path.remove(place)
         for name in set(sys.modules) - before:
             if (source := _source(name, folder)) and getattr(sys.modules[name], "__file__", None) == str(source):
                 _imported[name] = source, source.stat().st_mtime_ns

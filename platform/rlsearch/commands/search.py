@@ -20,6 +20,9 @@ def command(
         list[str] | None, Option(metavar="KEY=VALUE", help="Change a parameter or field: clip=0.1, confirm.top=3.")
     ] = None,
     workers: Annotated[int | None, Option(help="Runs at a time. By default, as many as the CPUs allow.")] = None,
+    address: Annotated[
+        str | None, Option(metavar="HOST:PORT", help="A Ray cluster's head. By default RAY_ADDRESS, or this machine.")
+    ] = None,
     retry_failed: Annotated[bool, Option("--retry-failed", help="Make the failed runs again.")] = False,
     allow_changes: Annotated[
         bool, Option("--allow-changes", help="Add to the study although its runs were made under other settings.")
@@ -38,6 +41,7 @@ def command(
         seed=seed,
         set=parse_settings(set or []),
         workers=workers,
+        address=address,
         retry_failed=retry_failed,
         allow_changes=allow_changes,
         dry_run=dry_run,

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from rlsearch.experiment import Experiment
 from rlsearch.planner import Planner
 from rlsearch.record import Live, RunKey, RunRecord, Task
-from rlsearch.scheduling import PACK_SECONDS
+from rlsearch.scheduling import pack_seconds
 from rlsearch.worker import over_time
 
 MAX_PACK = 1_000
@@ -73,7 +73,7 @@ class Dispatcher:
             return self._hand_out(trial, [booked])
         size = 1
         if stage in self._seconds:
-            size = max(1, min(MAX_PACK, int(PACK_SECONDS / max(self._seconds[stage], 1e-6))))
+            size = max(1, min(MAX_PACK, int(pack_seconds(slots) / max(self._seconds[stage], 1e-6))))
         while len(self._ready) < size * slots and (task := self._planner.take()):
             self._ready.append(task)
         # Near the end, or in a race's round, share out what there is.

@@ -33,7 +33,7 @@ def this_machine() -> dict[str, float]:
 def local_ray(cpus: float | None = None) -> Iterator[None]:
     """Start Ray and stop it afterwards, unless this process already has one. Several searches can share it."""
     if ray.is_initialized():
-        with _quiet():
+        with quiet():
             yield
         return
     home = Path(tempfile.mkdtemp(prefix="rlsearch-ray-"))
@@ -60,7 +60,7 @@ def local_ray(cpus: float | None = None) -> Iterator[None]:
         start_new_session=True,
     )
     before = set(psutil.Process().children())
-    with environment(**settings), _quiet():
+    with environment(**settings), quiet():
         try:
             with environment(**borrowed_home):
                 ray.init(
@@ -88,7 +88,7 @@ def restore_home() -> None:
 
 
 @contextmanager
-def _quiet() -> Iterator[None]:
+def quiet() -> Iterator[None]:
     """Whatever matters of what Ray logs is in the study, or is raised."""
     from ray import tune  # noqa: F401  It sets its own level when imported.
 

@@ -8,6 +8,7 @@ import threading
 import time
 from collections.abc import Sequence
 from contextlib import suppress
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from ray import tune
@@ -17,11 +18,10 @@ from rlsearch.compiling import compile_kernels
 from rlsearch.errors import Interrupted
 from rlsearch.job import Job
 from rlsearch.record import Live, RunRecord, Task
-from rlsearch.scheduling import PACK_SECONDS
+from rlsearch.scheduling import pack_seconds, report_seconds
 from rlsearch.scheduling.local import restore_home
 from rlsearch.worker import execute
 
-REPORT_SECONDS = 0.5
 IDLE_SECONDS = 0.05
 GRACE_SECONDS = 2.0
 """How long past its time limit a run that doesn't come back to us keeps its process."""
@@ -33,22 +33,32 @@ class Delivery(NamedTuple):
 
 
 class Trial(tune.Trainable):
-    def setup(self, config: dict[str, Any], searches: Sequence[dict[str, Job]] = ()) -> None:
-        """`searches` holds the jobs, by stage, of each search that this worker may serve."""
+    def setup(self, config: dict[str, Any], searches: Sequence[tuple[Path | None, bytes]] = ()) -> None:
+        """`searches` holds the folder and the pickled jobs, by stage, of each search that this worker may serve."""
         restore_home()
         self._searches = searches
+        self._loaded: dict[int, dict[str, Job]] = {}
         self._compiled: set[tuple[str, str]] = set()
         self._cancelled = threading.Event()
         self.reset_config(config)
 
     def reset_config(self, new_config: dict[str, Any]) -> bool:
-        self._jobs = self._searches[new_config["pack"]["search"]]
+        self._search: int = new_config["pack"]["search"]
+        self._slots: int = new_config["pack"]["slots"]
         self._tasks: list[Task] = pickle.loads(new_config["pack"]["tasks"])
         self._records: queue.SimpleQueue[RunRecord | BaseException | None] = queue.SimpleQueue()
         self._live: Live | None = None
         self._thread: threading.Thread | None = None
         self._announced = False
         return True
+
+    @property
+    def _jobs(self) -> dict[str, Job]:
+        if self._search not in self._loaded:
+            folder, jobs = self._searches[self._search]
+            with usercode.inside(folder):  # The user's functions may need the user's modules.
+                self._loaded[self._search] = pickle.loads(jobs)
+        return self._loaded[self._search]
 
     def step(self) -> dict[str, Any]:
         if not self._tasks:
@@ -65,7 +75,7 @@ class Trial(tune.Trainable):
             self._thread = threading.Thread(target=self._work, daemon=True)
             self._thread.start()
         records: list[RunRecord] = []
-        done, deadline = False, time.monotonic() + REPORT_SECONDS
+        done, deadline = False, time.monotonic() + report_seconds(self._slots)
         with suppress(queue.Empty):
             while not done:
                 item = self._records.get(timeout=max(0.0, deadline - time.monotonic()))
@@ -98,7 +108,7 @@ class Trial(tune.Trainable):
                     self._records.put(self._run(task))
                     self._live = None
                     # Runs that are far slower than those before them go back to be shared out.
-                    if self._cancelled.is_set() or time.monotonic() - started > 2 * PACK_SECONDS:
+                    if self._cancelled.is_set() or time.monotonic() - started > 2 * pack_seconds(self._slots):
                         break
             self._records.put(None)
         except BaseException as error:

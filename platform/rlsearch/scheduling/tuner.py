@@ -7,22 +7,26 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import ray
-from ray import tune
-from ray.exceptions import ActorUnavailableError, NodeDiedError, RayTaskError
+from ray import cloudpickle, tune
+from ray.exceptions import RayTaskError
 from ray.tune import TuneError
 from ray.tune.execution.placement_groups import resource_dict_to_pg_factory
 from ray.tune.search import Searcher
 
-from rlsearch.errors import InputError, SearchError
+from rlsearch.errors import SearchError
 from rlsearch.job import Job
-from rlsearch.scheduling import PACK_SECONDS
+from rlsearch.scheduling import pack_seconds
 from rlsearch.scheduling.dispatch import Dispatcher
 from rlsearch.scheduling.environment import environment
+from rlsearch.scheduling.pool import Inquest, Pool
 from rlsearch.scheduling.trial import Delivery, Trial
 
 TRIALS_PER_TUNER = 1_000
-"""Tune slows as its list of trials grows, so a long search goes through several Tuners."""
+TRIALS_PER_SLOT = 100
+"""Tune slows as its list of trials grows, so a long search goes through several Tuners. Each starts new workers, so
+it takes the larger of these numbers of trials."""
+MAX_BREAKDOWNS = 3
+"""Tuners in a row that may break down on a cluster without storing a run."""
 _SETTINGS = {
     "RAY_AIR_NEW_OUTPUT": "0",  # The new output prints trials' errors at any verbosity.
     "TUNE_DISABLE_AUTO_CALLBACK_LOGGERS": "1",  # 20 ms a trial, and the study is the record.
@@ -31,25 +35,6 @@ _SETTINGS = {
     "TUNE_GLOBAL_CHECKPOINT_S": "1000000",  # Resuming needs only the study.
     "TUNE_WARN_INSUFFICENT_RESOURCE_THRESHOLD_S": "1000000",
 }
-
-
-def slots_for(resources: dict[str, float], nodes: list[dict[str, float]]) -> int:
-    """How many runs that each ask for `resources` fit on `nodes` at once. Refuses them if none does."""
-    slots = sum(
-        min((int(node.get(name, 0) / amount) for name, amount in resources.items()), default=1) for node in nodes
-    )
-    if not slots:
-        most = {name: max(node.get(name, 0) for node in nodes) for name in resources}
-        lacking = [name for name in resources if most[name] < resources[name]] or list(resources)
-        listed = "; ".join(
-            f"{resources[name]:g} {name}, and the most on one node is {most[name]:g}" for name in lacking
-        )
-        raise InputError(f"resources: a run asks for {listed}")
-    return slots
-
-
-def nodes() -> list[dict[str, float]]:
-    return [node["Resources"] for node in ray.nodes() if node["Alive"]]
 
 
 class Work(NamedTuple):
@@ -61,19 +46,19 @@ class Work(NamedTuple):
     finish: Callable[[], None] = lambda: None
 
 
-def run_all(searches: list[dict[str, Job]], works: Iterable[Work], slots: int) -> None:
+def run_all(searches: list[dict[str, Job]], works: Iterable[Work], pool: Pool) -> None:
     """Return when there is nothing left to run.
 
     `searches` holds the jobs of each of `works`. They share the workers: one is taken up as those before it run dry.
     """
-    session = _Session(works, slots)
+    session = _Session(works, pool)
+    parcels = [(jobs["search"].folder, cloudpickle.dumps(jobs)) for jobs in map(pool.jobs, searches)]
     trainable = tune.with_resources(
-        tune.with_parameters(Trial, searches=searches),
+        tune.with_parameters(Trial, searches=parcels),
         lambda config: resource_dict_to_pg_factory(pickle.loads(config["pack"]["resources"])),
     )
-    # Without as many pending trials as slots, Tune lets workers go between trials.
-    with environment(**_SETTINGS, TUNE_MAX_PENDING_TRIALS_PG=str(slots)):
-        while True:
+    with environment(**_SETTINGS, TUNE_MAX_PENDING_TRIALS_PG=str(pool.most_pending)):
+        while not session.finished:
             session.trials = 0
             with tempfile.TemporaryDirectory(prefix="rlsearch-tune-") as storage:
                 tune_config = tune.TuneConfig(
@@ -87,23 +72,29 @@ def run_all(searches: list[dict[str, Job]], works: Iterable[Work], slots: int) -
                     stop=_Stop(session),
                     checkpoint_config=tune.CheckpointConfig(checkpoint_at_end=False),
                 )
-                tune.Tuner(trainable, tune_config=tune_config, run_config=run_config).fit()
+                try:
+                    tune.Tuner(trainable, tune_config=tune_config, run_config=run_config).fit()
+                except Exception as error:
+                    if pool.local:
+                        raise
+                    session.guarded(session.broke_down, error)
             if session.error:
                 raise session.error
-            if session.trials < TRIALS_PER_TUNER:
-                return
 
 
 class _Session:
     """What the three hooks of a Tuner share."""
 
-    def __init__(self, works: Iterable[Work], slots: int) -> None:
-        self.slots = slots
+    def __init__(self, works: Iterable[Work], pool: Pool) -> None:
+        self.pool = pool
         self._upcoming = enumerate(works)
         self._open: dict[int, Work] = {}
         self._dispatchers: dict[str, Dispatcher] = {}
         """By trial, for those that carry runs."""
-        self.trials = 0
+        self._inquests: dict[str, tuple[Dispatcher, Exception, Inquest]] = {}
+        """By trial, for those that failed, until it is known whether their node was lost."""
+        self.trials = self._breakdowns = 0
+        self.finished = False
         self._idle: set[str] = set()
         self.error: BaseException | None = None
         self._last: tuple[float, dict[str, float]] = (0.0, {})
@@ -123,13 +114,18 @@ class _Session:
             return None
 
     def suggest(self, trial: str) -> Any:
-        if self.trials >= TRIALS_PER_TUNER:
+        slots, out = self.pool.slots, len(self._dispatchers) + len(self._idle)
+        if self.trials >= max(TRIALS_PER_TUNER, TRIALS_PER_SLOT * slots):
             return Searcher.FINISHED
+        if self._inquests and not out:
+            self.tick()  # With no trial out, Tune calls nothing else.
+        if not self.pool.has_room(out):
+            return None
         for number, work in list(self._open.items()):
-            if pack := work.dispatcher.next_pack(trial, self.slots):
+            if pack := work.dispatcher.next_pack(trial, slots):
                 self._dispatchers[trial] = work.dispatcher
                 self._last = (0.0 if pack.robot else time.monotonic(), pack.resources)
-                return self._config(number, list(pack.tasks.values()), pack.resources)
+                return self._config(number, list(pack.tasks.values()), self.pool.resources(pack))
             if not work.dispatcher.packs:
                 self._open.pop(number).finish()
         deciding = any(work.dispatcher.more_may_come for work in self._open.values())
@@ -137,11 +133,12 @@ class _Session:
             self._open.update([following])
             return self.suggest(trial)
         if not self._open:
+            self.finished = True
             return Searcher.FINISHED
         # A worker costs seconds to start, so while a decision is near, empty trials keep the free ones alive.
         since, resources = self._last
-        near = deciding and time.monotonic() - since < 5 * PACK_SECONDS
-        if near and len(self._dispatchers) + len(self._idle) <= self.slots:
+        near = deciding and time.monotonic() - since < 5 * pack_seconds(slots)
+        if near and out <= slots:
             self._idle.add(trial)
             return self._config(0, [], resources)
         return None
@@ -149,30 +146,49 @@ class _Session:
     def receive(self, trial: str, delivery: Delivery) -> None:
         if trial in self._dispatchers:
             self._dispatchers[trial].receive(trial, *delivery)
+        if delivery.records:
+            self._breakdowns = 0
 
     def tick(self) -> None:
+        self.pool.watch()
+        self._conclude_inquests()
         for work in self._open.values():
             work.tick()
 
     def ended(self, trial: str, error: Exception | None) -> None:
         if trial in self._idle:
             self._idle.remove(trial)
-        elif error is None or _lost_node(error):
+        elif error is None:
             self._dispatchers.pop(trial).close(trial)
-        elif isinstance(error, RayTaskError | TuneError):
-            raise SearchError(f"A worker could not go on: {getattr(error, 'cause', error)}")
         else:
-            self._dispatchers.pop(trial).died(trial, "It exited, crashed or ran out of memory.")
+            self._inquests[trial] = self._dispatchers.pop(trial), error, self.pool.inquest(error)
+            self._conclude_inquests()
+
+    def broke_down(self, error: Exception) -> None:
+        """Tune can lose track of a worker whose node goes at an awkward moment. A new Tuner takes over."""
+        self._breakdowns += 1
+        if self._breakdowns >= MAX_BREAKDOWNS:
+            raise SearchError(f"Ray could not go on: {error}. The same command goes on from the stored runs.")
+        for trial in [*self._dispatchers, *self._idle]:
+            self.ended(trial, None)
+
+    def _conclude_inquests(self) -> None:
+        for trial, (dispatcher, error, node_was_lost) in list(self._inquests.items()):
+            if (lost := node_was_lost()) is None:
+                continue
+            del self._inquests[trial]
+            if lost and not dispatcher.packs[trial].robot:
+                dispatcher.close(trial)
+            elif isinstance(error, RayTaskError | TuneError) or getattr(error, "actor_init_failed", False):
+                raise SearchError(f"A worker could not go on: {getattr(error, 'cause', error)}")
+            else:
+                dispatcher.died(trial, "It exited, crashed or ran out of memory.")
 
     def _config(self, search: int, tasks: list[Any], resources: dict[str, float]) -> dict[str, Any]:
         self.trials += 1
         # As bytes, since Tune would otherwise walk and copy every parameter of every run, several times over.
-        return {"pack": {"search": search, "tasks": pickle.dumps(tasks), "resources": pickle.dumps(resources)}}
-
-
-def _lost_node(error: Exception) -> bool:
-    unreachable = isinstance(error, ActorUnavailableError | NodeDiedError) or "node has died" in str(error)
-    return unreachable and len(ray.nodes()) > 1
+        pickled = {"tasks": pickle.dumps(tasks), "resources": pickle.dumps(resources)}
+        return {"pack": {"search": search, "slots": self.pool.slots, **pickled}}
 
 
 class _Feeder(Searcher):
@@ -194,6 +210,9 @@ class _Feeder(Searcher):
 class _Collector(tune.Callback):
     def __init__(self, session: _Session) -> None:
         self._session = session
+
+    def on_trial_start(self, iteration: int, trials: list[Any], trial: Any, **info: Any) -> None:
+        self._session.guarded(self._session.pool.admit, trial.temporary_state.ray_actor._actor_id.hex())
 
     def on_trial_result(
         self, iteration: int, trials: list[Any], trial: Any, result: dict[str, Any], **info: Any

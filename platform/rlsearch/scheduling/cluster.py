@@ -1,0 +1,211 @@
+"""The workers of a cluster, whose nodes come and go, may be out of date, and can't see the driver's disk."""
+
+import os
+import time
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import ray
+from ray import cloudpickle
+from ray._private import state
+from ray.exceptions import ActorUnavailableError, RayError
+from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
+from rich.console import Console
+from rich.text import Text
+
+from rlsearch.errors import InputError, SearchError
+from rlsearch.experiment import Experiment
+from rlsearch.job import Job
+from rlsearch.scheduling import release
+from rlsearch.scheduling.dispatch import Pack
+from rlsearch.scheduling.joining import joined, on_cluster
+from rlsearch.scheduling.pool import Inquest, Pool, Resources, checked_workers, require_fit, shortage, slots_for
+from rlsearch.shipping import shipped
+
+WATCH_SECONDS = 1.0
+SETTLE_SECONDS = 3.0
+"""A machine that shuts down loses its workers a moment before it stops answering."""
+ANSWER_SECONDS = 60.0
+"""How long the start of a search waits for the nodes to say what they have installed."""
+FIRST_DEMAND = 8
+"""The fewest trials that wait for an autoscaler's new nodes."""
+
+cloudpickle.register_pickle_by_value(release)
+
+
+@contextmanager
+def pool_for(experiment: Experiment, workers: int | None, address: str | None, console: Console) -> Iterator[Pool]:
+    """The cluster's workers, if one is named or this process is part of one, and else this machine's."""
+    checked_workers(workers)
+    with joined(address):
+        yield Cluster(experiment, workers, console) if on_cluster() else Pool(experiment, workers)
+
+
+def require_lasting(folder: Path) -> None:
+    if "RAY_JOB_CONFIG_JSON_ENV_VAR" in os.environ and "runtime_resources" in folder.resolve().parts:
+        raise InputError(
+            f"--out {folder} is inside the Ray job's working folder, which Ray deletes afterwards. "
+            "Give an absolute path on the head"
+        )
+
+
+class Cluster(Pool):
+    local = False
+
+    def __init__(self, experiment: Experiment, workers: int | None, console: Console) -> None:
+        self._console = console
+        _, self._release, self._libraries = release.installed()
+        self._ask_node: Any = ray.remote(num_cpus=0, max_retries=0)(release.installed)
+        self._own_node = ray.get_runtime_context().get_node_id()
+        self._nodes: dict[str, dict[str, Any]] = {}
+        """The living ones, by id."""
+        self._unvetted: dict[ray.ObjectRef, str] = {}
+        self._admitted: set[str] = set()
+        self._lack: str | None = None
+        self._next_look = 0.0
+        self._refusal: type[Exception] = InputError
+        self._first = experiment.jobs, self._with_files(experiment.jobs)  # Too large a folder is refused here.
+        super().__init__(experiment, workers)
+        self._refusal = SearchError
+
+    def _first_count(self) -> int:
+        self._look()
+        # Machines may be on their way to a head that is alone so far, and an autoscaler brings other kinds.
+        if not self._autoscaled() and any(node.get("CPU") for node in self._resources()):
+            require_fit(self._asks, self._resources())
+        self._vet(list(self._unvetted), ANSWER_SECONDS)
+        return self._count()
+
+    def started(self) -> AbstractContextManager[None]:
+        return nullcontext()
+
+    @property
+    def most_pending(self) -> int:
+        return 2**30  # Tune reads it once, and the cluster changes, so `has_room` decides.
+
+    def has_room(self, trials: int) -> bool:
+        return trials < self._room
+
+    def jobs(self, jobs: dict[str, Job]) -> dict[str, Job]:
+        return self._first[1] if jobs is self._first[0] else self._with_files(jobs)
+
+    def resources(self, pack: Pack) -> Resources:
+        # The trial that waits for the arm stays beside the driver, so that losing some other machine stops no arm.
+        return {f"node:{ray.util.get_node_ip_address()}": 0.001} if pack.robot else pack.resources
+
+    def watch(self) -> None:
+        if time.monotonic() < self._next_look:
+            return
+        before = self._nodes
+        self._look()
+        self._vet(list(self._unvetted), 0)
+        self.slots = self._count()
+        for gone in before.keys() - self._nodes.keys():
+            self._tell(f"{_name(before[gone])} has left; any runs it had go again. {self._pace()}")
+        for new in self._nodes.keys() - before.keys():
+            self._tell(f"{_name(self._nodes[new])} has joined. {self._pace()}")
+
+    def admit(self, actor: str) -> None:
+        if actor not in self._admitted:
+            self._admitted.add(actor)
+            self._vet_now(_node_of(actor))
+
+    def inquest(self, error: Exception) -> Inquest:
+        """Ray's errors don't tell a crash from a machine that is going down, so we see if the node still answers."""
+        if isinstance(error, ActorUnavailableError):
+            return lambda: True
+        node = _node_of(getattr(error, "actor_id", None) or getattr(error, "_actor_id", None))
+        if node in (None, self._own_node):
+            return lambda: False
+        due, answers = time.monotonic() + SETTLE_SECONDS, []
+
+        def lost() -> bool | None:
+            if time.monotonic() < due:
+                return None
+            if not answers:
+                answers.append(self._ask(node))
+            if not ray.wait(answers, timeout=0)[0]:
+                return None
+            return not self._judge(node, answers[0])
+
+        return lost
+
+    def _look(self) -> None:
+        self._next_look = time.monotonic() + WATCH_SECONDS
+        nodes = {node["NodeID"]: node for node in ray.nodes() if node["Alive"]}
+        self._unvetted.update({self._ask(new): new for new in nodes.keys() - self._nodes.keys() - {self._own_node}})
+        self._nodes = nodes
+
+    def _count(self) -> int:
+        """At least one, so that a trial waits for the first node, and shows an autoscaler what is wanted."""
+        nodes = self._resources()
+        lack, self._lack = self._lack, shortage(self._asks, nodes)
+        if self._lack and self._lack != lack:
+            self._tell(f"Waiting for a node: {self._lack}.")
+        fit = max((slots_for(ask, nodes) for ask in self._asks), default=1)
+        room = fit + max(fit, FIRST_DEMAND) if self._autoscaled() else max(fit, 1)
+        self._room = min(room, self._workers or room)
+        return max(1, min(fit, self._room))
+
+    def _tell(self, news: str) -> None:
+        self._console.print(Text(news), soft_wrap=True)
+
+    def _pace(self) -> str:
+        return "No node can take a run." if self._lack else f"Now {self.slots} at a time."
+
+    def _resources(self) -> list[Resources]:
+        return [node["Resources"] for node in self._nodes.values()]
+
+    def _autoscaled(self) -> bool:
+        """KubeRay and Ray's cluster launcher put each node in a group."""
+        return any("ray.io/node-group" in node["Labels"] for node in self._nodes.values())
+
+    def _ask(self, node: str) -> ray.ObjectRef:
+        return self._ask_node.options(scheduling_strategy=NodeAffinitySchedulingStrategy(node, soft=False)).remote()
+
+    def _vet_now(self, node: str | None) -> None:
+        if node not in self._nodes:
+            self._next_look = 0.0
+            self.watch()
+        self._vet([answer for answer, asked in self._unvetted.items() if asked == node], None)
+
+    def _vet(self, answers: list[ray.ObjectRef], seconds: float | None) -> None:
+        for answer in ray.wait(answers, num_returns=len(answers), timeout=seconds)[0] if answers else ():
+            node = self._unvetted.pop(answer)
+            if (libraries := self._judge(node, answer)) and node in self._nodes:
+                ours = self._libraries
+                if others := [
+                    f"{name} {v}, not {ours[name]}" for name, v in libraries.items() if ours.get(name, v) != v
+                ]:
+                    self._tell(f"{_name(self._nodes[node])} has {'; '.join(others)}. Its numbers may differ.")
+
+    def _judge(self, node: str, answer: ray.ObjectRef) -> dict[str, str] | None:
+        """The node's libraries, or None if it didn't answer. Raises if its rlsearch is another."""
+        try:
+            name, theirs, libraries = ray.get(answer)
+        except RayError:
+            return None
+        if theirs != self._release:
+            address = self._nodes.get(node, {}).get("NodeManagerAddress", "gone")
+            raise self._refusal(
+                f"The node {name} ({address}) has {theirs}, and this machine has {self._release}. "
+                "Install the same there and restart that node, or stop it; then give the same command again"
+            )
+        return libraries
+
+    @staticmethod
+    def _with_files(jobs: dict[str, Job]) -> dict[str, Job]:
+        first = shipped(jobs["search"])
+        return {stage: replace(job, folder=first.folder) for stage, job in jobs.items()}
+
+
+def _name(node: dict[str, Any]) -> str:
+    return f"The node {node['NodeManagerHostname']} ({node['NodeManagerAddress']})"
+
+
+def _node_of(actor: str | None) -> str | None:
+    node = actor and state.actors(actor).get("Address", {}).get("NodeID")
+    return node if node and not ray.NodeID.from_hex(node).is_nil() else None

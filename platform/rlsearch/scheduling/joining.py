@@ -1,0 +1,114 @@
+"""The one way to get a Ray: the cluster that `--address` or RAY_ADDRESS names, or else a local one."""
+
+import os
+import socket
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from unittest.mock import patch
+from urllib.parse import urlsplit
+
+import ray
+from ray._private import ray_constants, services, worker
+from ray._private.authentication.authentication_token_setup import ensure_token_if_auth_enabled
+from ray._private.node import Node
+from ray._private.parameter import RayParams
+from ray._raylet import AuthenticationTokenLoader, GcsClient
+from ray.exceptions import AuthenticationError, RayError
+
+from rlsearch.errors import InputError
+from rlsearch.scheduling.environment import environment
+from rlsearch.scheduling.local import local_ray, quiet
+
+HEAD_PORT = 6379
+PATIENCE_SECONDS = 10
+
+
+def cluster_address(address: str | None = None) -> str | None:
+    """HOST:PORT or `auto`, from the argument or else RAY_ADDRESS. None means this machine alone."""
+    address = (address or os.environ.get("RAY_ADDRESS") or "").strip()
+    if address.lower() in ("", "local", "auto"):
+        return "auto" if address.lower() == "auto" else None
+    expected = f"Give the head's HOST:PORT, such as 192.0.2.1:{HEAD_PORT}, or auto, or local"
+    if "@" in address or "?" in address:  # Not repeated in the message, since it may hold a secret.
+        raise InputError(f"--address takes no password or token; Ray reads that from ~/.ray/auth_token. {expected}")
+    if "://" in address:
+        raise InputError(f"--address or RAY_ADDRESS: {address} is for Ray's client or its job server. {expected}")
+    try:
+        parts = urlsplit(f"//{address}")
+        if parts.hostname and not parts.path:
+            return f"{parts.netloc.rstrip(':')}:{HEAD_PORT}" if parts.port is None else parts.netloc
+    except ValueError:
+        pass
+    raise InputError(f"--address or RAY_ADDRESS: '{address}' is no address. {expected}")
+
+
+def on_cluster() -> bool:
+    """Whether this process has a Ray that it didn't start itself, whose nodes may therefore be other machines."""
+    node = worker._global_node
+    return ray.is_initialized() and not (node and node.head)
+
+
+def any_ray(address: str | None = None, cpus: float | None = None) -> AbstractContextManager[None]:
+    """The Ray that this process has, or the cluster that is named, or a local one of `cpus`."""
+    return joined(address) if cluster_address(address) else local_ray(cpus)
+
+
+@contextmanager
+def joined(address: str | None = None) -> Iterator[None]:
+    """Be connected to the cluster, if one is named. A process that has a Ray already keeps it."""
+    if not (address := cluster_address(address)):
+        yield
+        return
+    with ExitStack() as stack:
+        stack.enter_context(quiet())
+        if not ray.is_initialized():
+            _connect(address, stack)
+        yield
+
+
+def _connect(address: str, stack: ExitStack) -> None:
+    stack.enter_context(environment(RAY_ADDRESS="", RAY_USAGE_STATS_ENABLED="0"))
+    if address == "auto":
+        try:
+            address = services.get_ray_address_from_environment("auto", None)
+        except ConnectionError:
+            raise InputError("--address auto: no Ray is running on this machine") from None
+    parts = urlsplit(f"//{address}")
+    try:
+        with socket.create_connection((parts.hostname, parts.port or HEAD_PORT), PATIENCE_SECONDS) as line:
+            own_ip = line.getsockname()[0]
+    except (OSError, UnicodeError) as error:
+        raise InputError(f"no Ray head answers at {address}: {getattr(error, 'strerror', None) or error}") from None
+    # In its cluster mode Ray swaps a loopback address for the machine's outward one.
+    stack.enter_context(patch.object(ray_constants, "ENABLE_RAY_CLUSTER", own_ip not in ("127.0.0.1", "::1")))
+    AuthenticationTokenLoader.instance().reset_cache()  # It may hold the token of an earlier, local Ray.
+    try:
+        ensure_token_if_auth_enabled(create_token_if_missing=False)
+        nodes = GcsClient(address=address).get_all_node_info(timeout=PATIENCE_SECONDS)
+        here = services.find_node_ids()
+        if not any(node.state == node.ALIVE and name.hex() in here for name, node in nodes.items()):
+            stack.callback(_guest_node(address, own_ip).kill_all_processes, check_alive=False, allow_graceful=True)
+        stack.callback(ray.shutdown)
+        ray.init(address=address, log_to_driver=False, configure_logging=False)
+    except AuthenticationError:
+        raise InputError(
+            f"the cluster at {address} and this machine don't share a token. Copy the head's ~/.ray/auth_token to the "
+            "same place here, or name the file in RAY_AUTH_TOKEN_PATH. For a cluster that asks for no token, set "
+            "RAY_AUTH_MODE=disabled"
+        ) from None
+    except (ConnectionError, RayError, RuntimeError) as error:
+        raise InputError(f"can't join a Ray cluster at {address}: {error.__cause__ or error}") from None
+
+
+def _guest_node(address: str, own_ip: str) -> Node:
+    """A driver needs a node on its own machine. This one takes no runs, and ends with the driver."""
+    settings = RayParams(
+        gcs_address=address,
+        node_ip_address=own_ip,
+        num_cpus=0,
+        num_gpus=0,
+        object_store_memory=256 * 2**20,
+        dashboard_agent_listen_port=0,
+        no_monitor=True,
+    )
+    return Node(settings, head=False, shutdown_at_exit=False, spawn_reaper=True)

@@ -6,6 +6,7 @@ import random
 import zlib
 from collections import ChainMap
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from graphlib import CycleError, TopologicalSorter
 from typing import Annotated, Any
 
@@ -114,13 +115,19 @@ class Space:
                 )
         if isinstance(distribution, Grid) and len(set(map(repr, distribution.values))) < len(distribution.values):
             raise InputError("the grid holds a value twice")
-        if name in fields and not isinstance(distribution, Fixed):
-            adapter: TypeAdapter[Any] = TypeAdapter(Annotated[fields[name].annotation, fields[name]])  # type: ignore[arg-type]
-            try:
-                for value in distribution.extremes():
-                    adapter.validate_python(value)
-            except ValidationError as error:
-                raise InputError(f"{self.data[name]!r:.80} reaches a value that {explain(error)}") from None
+        if name not in fields:
+            return
+        adapter: TypeAdapter[Any] = TypeAdapter(Annotated[fields[name].annotation, fields[name]])  # type: ignore[arg-type]
+        if isinstance(distribution, Fixed):
+            # A number in quotes is stored as the number. A wrong value is refused with the configuration as a whole.
+            with suppress(ValidationError):
+                self.data[name] = adapter.dump_python(adapter.validate_python(self.data[name]), mode="json")
+            return
+        try:
+            for value in distribution.extremes():
+                adapter.validate_python(value)
+        except ValidationError as error:
+            raise InputError(f"{self.data[name]!r:.80} reaches a value that {explain(error)}") from None
 
     def _try(self, name: str, values: dict[str, Any], pick: Pick, seed: list[int] | None, waiting: list[str]) -> bool:
         """Put the value of `name` in `values`, unless it needs one that is still `waiting`."""

@@ -8,6 +8,12 @@ import yaml
 
 from rlsearch.errors import InputError
 
+_CULPRITS = {
+    "\t": "Indent with spaces, not tabs",
+    "\N{NO-BREAK SPACE}": "It holds no-break spaces, as text copied from a page may: retype them",
+    "```": "Remove the ``` lines",
+}
+
 
 class _Loader(yaml.CSafeLoader):
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, Any]:
@@ -38,8 +44,9 @@ def parse(text: str | bytes) -> Any:
         return yaml.load(text, _Loader)
     except yaml.MarkedYAMLError as error:
         line = f"line {error.problem_mark.line + 1}: " if error.problem_mark else ""
-        hint = ". Indent with spaces, not tabs" if "cannot start any token" in str(error.problem) else ""
-        raise InputError(f"{line}{error.problem}{hint}") from None
+        data = text if isinstance(text, bytes) else text.encode()
+        hints = [hint for culprit, hint in _CULPRITS.items() if culprit.encode() in data]
+        raise InputError(". ".join([f"{line}{error.problem}", *hints])) from None
     except yaml.YAMLError as error:
         raise InputError(f"not YAML text in UTF-8: {str(error).splitlines()[0]}") from None
 

@@ -175,3 +175,10 @@ def test_tensorboard_shows_the_mean_over_seeds_as_they_arrive(tmp_path):
     (content,) = board.PluginTagToContent("hparams").values()
     params = HParamsPluginData.FromString(content).session_start_info.hparams
     assert (params["step_size"].number_value, params["schedule"].string_value) == (0.001, "constant")
+
+
+def test_a_number_in_quotes_is_the_same_search(tmp_path):
+    for gamma in ("0.9", 0.9):
+        search = rlsearch.Search(algorithm="r-max", host="gridworld", params={"gamma": gamma}, seeds=1, steps=50)
+        made = search_inline(search, tmp_path)
+    assert made == []

@@ -1,7 +1,8 @@
 """Records the pools of runs that `benchmarks.racing` replays: `python -m benchmarks.pool ppo --cache DIR`.
 
-A pool is the first 60 configurations of a shipped search, each on the same 40 seeds. Recording goes seed by seed, and
+A pool is the first 120 configurations of a shipped search, each on the same seeds. Recording goes seed by seed, and
 the same command goes on where it stopped. To save time, PPO and TRPO run 30,000 steps, with at most 64 units a layer.
+The simulator's delay is named here, so that a pool doesn't depend on the default.
 """
 
 import argparse
@@ -17,12 +18,17 @@ from rlsearch.overrides import overridden
 from rlsearch.record import RunKey, Task
 from rlsearch.worker import execute
 
-CONFIGS, SEEDS = 60, 40
-CHEAPER = {"steps": 30_000, "params.hidden_size": {"pow2": [8, 64]}}
+CONFIGS, SEEDS = 120, 20
+CHEAPER = {"steps": 30_000, "params.hidden_size": {"pow2": [8, 64]}, "host_params.delay": 0.04}
 POOLS = {
     "ppo": {**CHEAPER, "samples": CONFIGS},
     "trpo": {**CHEAPER, "samples": CONFIGS},
-    "zeta-eb": {},  # its grid of 99 cells, at the host's 3,000 steps
+    # Its grid has only 99 cells, so these are drawn from the same ranges.
+    "zeta-eb": {
+        "searcher": "random",
+        "params": {"beta": {"uniform": [0.1, 19]}, "alpha": {"loguniform": [0.01, 3]}},
+        "samples": CONFIGS,
+    },
 }
 FAILED = -np.inf
 
@@ -45,6 +51,8 @@ def record(name: str, cache: Path, seconds: float) -> bool:
             config, params = configs[index]
             run = execute(job, Task(RunKey(config, "search", seed), params))
             scores[index, seed] = run.scores.get(job.objective, FAILED)
+            if index == len(configs) - 1:
+                np.save(file, scores)
         return True
     finally:
         np.save(file, scores)

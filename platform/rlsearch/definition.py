@@ -27,7 +27,7 @@ Reference = str | Callable[..., Any]
 
 
 class Race(Parameters):
-    start: Whole = Field(2, ge=1, description="seeds that every configuration gets")
+    start: Whole | None = Field(None, ge=1, description="seeds that all get; by default 2, or 1 on a small budget")
     budget: float = Field(0.4, gt=0, le=1, description="the most to spend, as a share of configurations × `seeds`")
 
 

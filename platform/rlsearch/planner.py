@@ -72,8 +72,8 @@ class Planner:
             self.finished += 1
 
     def _steps(self) -> Plan:
-        search = self._search
-        race = Racing(search.race, self._experiment.searcher.count, search.seeds) if search.race else None
+        search, configs = self._search, self._experiment.searcher.count
+        race = Racing(search.race, configs, search.seeds, search.mode) if search.race else None
         yield from self._first_seeds(race.depth if race else search.seeds)
         names = list(self.configs)
         if race:
@@ -127,21 +127,13 @@ class Planner:
         return fmean(worst if score is None else score for score in scores)
 
     def _race(self, race: Racing, names: list[str]) -> Plan:
-        sign = 1 if self._search.mode == "max" else -1
-        scores = np.full((len(names), self._search.seeds, self._search.repeats), np.nan)
         position = {name: index for index, name in enumerate(names)}
-        first_seed = run_seed(self._search.seed, "search", 0)
         keys = list(self._asked)
         while True:
             yield from self._wait(keys)
             for key in keys:
-                score = self._scores[key]
-                scores[position[key.config], key.seed - first_seed, key.repeat] = (
-                    -np.inf if score is None else sign * score
-                )
-            good = scores[np.isfinite(scores)]
-            filled = np.where(scores == -np.inf, good.min() if len(good) else 0.0, scores)
-            going_on = race.advance(filled.mean(axis=2))
+                race.record(position[key.config], self._scores[key])
+            going_on = race.advance()
             self._study.remember(dropped={names[index]: reason for index, reason in race.dropped.items()})
             if not going_on:
                 return

@@ -49,7 +49,7 @@ def write_starter(algorithm_name: str, host_name: str | None, file: Path | None)
     file = file or Path(re.sub(r"[^\w.-]+", "-", f"{algorithm_name}-{host_name}").lower() + ".yaml")
     if file.suffix.lower() not in (".py", ".yaml", ".yml"):
         raise InputError(f"{file}: a search file's name ends in .yaml or .py")
-    ranges = as_data(example.params) if example else {"lr": {"loguniform": [1e-5, 1e-2]}}
+    ranges = as_data(example.params) if example else _step_sizes(algorithm)
     items = _items(algorithm_name, algorithm, host_name, host, ranges)
     if algorithm and host:
         _check_fit(items, host)
@@ -65,6 +65,12 @@ def write_starter(algorithm_name: str, host_name: str | None, file: Path | None)
     except OSError as error:
         raise InputError(f"{file}: {error.strerror}") from None
     return file
+
+
+def _step_sizes(algorithm: Algorithm | None) -> dict[str, Any]:
+    """Ranges for an algorithm with no shipped search."""
+    names = [name for name in algorithm.params.model_fields if name.split("_")[-1] == "lr"] if algorithm else ["lr"]
+    return {name: {"loguniform": [1e-5, 1e-2]} for name in names}
 
 
 def _items(

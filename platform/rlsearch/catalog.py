@@ -45,6 +45,17 @@ def is_own(name: str) -> bool:
     return bool(colon) and head + colon not in ALGORITHMS | HOSTS
 
 
+def carried_over(host_params: dict[str, Any], to: Any) -> dict[str, Any]:
+    """What a search keeps of `host_params` on another host: a UR5's box, which may be what keeps it off a wall."""
+    from rlsearch_hosts.ur5.task import BOX_HIGH, BOX_LOW
+
+    if spelling(str(to), HOSTS) not in ("ur5-sim", "ur5", "senseact"):
+        return {}
+    usual = {"box_low": (BOX_LOW, list(BOX_LOW)), "box_high": (BOX_HIGH, list(BOX_HIGH))}
+    given = {str(name).lower(): value for name, value in host_params.items()}
+    return {name: given[name] for name in usual if name in given and given[name] not in usual[name]}
+
+
 def algorithm(name: str, load: Callable[[str], Any]) -> Algorithm:
     """`load` finds the user's own function."""
     if is_own(name):

@@ -162,7 +162,8 @@ def on_host(job: Job, host_name: str, given: dict[str, Any], steps: int | None, 
 
 def _confirmation(search: Search, confirm: Confirm, job: Job, base: Path) -> tuple[Job, Search]:
     host = str(confirm.host or search.host)
-    given = {**(search.host_params if host == search.host else {}), **(confirm.host_params or {})}
+    kept = search.host_params if host == search.host else catalog.carried_over(job.host_params, host)
+    given = {**kept, **(confirm.host_params or {})}
     job = on_host(job, host, given, confirm.steps or job.steps, base)
     filled = {"seeds": confirm.seeds or search.seeds, "steps": job.steps, "host": host, "host_params": job.host_params}
     return job, search.changed(confirm={"top": confirm.top, **filled})

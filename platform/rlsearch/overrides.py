@@ -25,7 +25,8 @@ def _set(search: Search, key: str, value: Any) -> Search:
         field, rest = "host_params" if _is_of_host(search, key) else "params", key
     if not rest:
         # Another host has other parameters.
-        reset = {"host_params": {}} if field == "host" and value != search.host else {}
+        moved = field == "host" and value != search.host
+        reset = {"host_params": catalog.carried_over(search.host_params, value)} if moved else {}
         return search.changed(**{field: value}, **reset)
     if field not in ("params", "host_params", "resources", "confirm", "race", "optuna"):
         raise InputError(f"'{field}' has no settings of its own")

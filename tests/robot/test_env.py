@@ -18,15 +18,17 @@ def test_fixed_actions_give_the_simulators_trajectory(emulate, arm, rate):
     real, simulated = arm(rig), UR5Reacher2D(delay=0.008 + rig.settings.delay)
     assert not rig.events
     wandering = np.repeat(np.random.default_rng(0).uniform(-1.3, 1.3, (20, 2)), 5, axis=0)
-    outside = 0
+    outside = worst = 0
     for seed, actions in ((7, [(-1, -1)] * 100), (None, wandering)):
         np.testing.assert_allclose(real.reset(seed=seed)[0], simulated.reset(seed=seed)[0], atol=1e-4)
         for action in actions:
             got, expected = real.step(action), simulated.step(action)
             np.testing.assert_allclose(np.append(*got[:2]), np.append(*expected[:2]), atol=1e-4)
             assert got[2:4] == expected[2:4]
+            worst = max(worst, np.abs(np.append(*got[:2]) - np.append(*expected[:2])).max())
             outside += not in_box(tuple(got[4]["flange"]), 0.0)
         assert not rig.moving
+    print(f"largest difference: {worst:.1e}")
     assert outside
     assert real.emulated
     assert real.details["controller"]["packet_rate"] == rate
@@ -63,7 +65,7 @@ def test_ppo_learns_through_the_sockets(emulate, arm):
         return run.episodes.values[-50:].mean()
 
     learned, untaught = last_returns(arm(emulate()), 3e-3), last_returns(UR5Reacher2D(), 1e-12)
-    print(learned, untaught)
+    print(f"mean of the last 50 returns: {learned:.1f} learned, {untaught:.1f} untaught")
     assert learned > untaught + 30
 
 

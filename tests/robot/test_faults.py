@@ -220,12 +220,9 @@ def test_a_search_that_stops_during_its_command_leaves_nothing_behind_and_restar
     assert not rig.dashboard_orders()
 
 
-def test_a_controller_that_has_hung_is_refused_and_a_restart_revives_it(emulate, arm):
-    rig = emulate()
+def test_a_controller_that_has_hung_is_refused_and_a_restart_revives_it(emulate):
+    rig = emulate(speed=1)
     rig.happen("hang")
     with pytest.raises(NotReady, match="NO_CONTROLLER"):
-        arm(rig, retries=1).reset()
-    env = arm(rig, restart=True)
-    env.reset()
-    drive(env, 5)
-    assert rig.moving
+        prepare(ControllerSettings(), rig.address)
+    assert prepare(ControllerSettings(restart=True), rig.address).facts["packet_rate"] == 125

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from rlsearch_hosts.ur5.driver.envelope import flange_and_tool
-from rlsearch_hosts.ur5.driver.homing import HOME, way_home
+from rlsearch_hosts.ur5.driver.homing import HOME, check_start, way_home
 from rlsearch_hosts.ur5.driver.preparation import prepare
 from rlsearch_hosts.ur5.driver.session import Session
 from rlsearch_hosts.ur5.driver.settings import ArmSettings
@@ -88,6 +88,18 @@ def test_a_pose_that_the_task_cannot_reach_is_refused(emulate, arm, angles, mess
         arm(rig).reset()
     assert not rig.of("script")
     assert pause.reason() is None
+
+
+def test_an_arm_or_tool_that_the_envelope_does_not_know_is_refused(emulate):
+    settings = ArmSettings(address=emulate().address)
+    state = prepare(settings, settings.address).state
+    assert state.tool == pytest.approx((-0.10405, 0.01940, 0.76998), abs=1e-5)
+    check_start(settings.envelope, state)
+    long_tool = ArmSettings(address=settings.address, tool_offset=(0, 0, 0.2)).envelope
+    state = state._replace(tool=flange_and_tool(HOME, long_tool.tool)[1])
+    check_start(long_tool, state)
+    with pytest.raises(NotReady, match=r"0\.20 m from where a UR5's would be"):
+        check_start(settings.envelope, state)
 
 
 def test_there_is_a_way_home_from_anywhere_in_the_box():

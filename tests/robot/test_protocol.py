@@ -23,15 +23,16 @@ def packet(size, time=1.5, safety=1.0, angle=0.25):
     struct.pack_into(">id", data, 0, size, time)
     struct.pack_into(">6d", data, 252, *[angle + i for i in range(6)])
     struct.pack_into(">6d", data, 300, *[-i / 8 for i in range(6)])
+    struct.pack_into(">3d", data, 444, 0.1, -0.2, 0.7)
     struct.pack_into(">d", data, 756, 7)
     struct.pack_into(">d", data, 812, safety)
     return bytes(data)
 
 
 STREAM = b"".join(packet(size, time) for time, size in enumerate(PACKET_SIZES))
+ANGLES, SPEEDS = tuple(0.25 + i for i in range(6)), tuple(-i / 8 for i in range(6))
 STATES = [
-    State(time, tuple(0.25 + i for i in range(6)), tuple(-i / 8 for i in range(6)), "RUNNING", "NORMAL", size)
-    for time, size in enumerate(PACKET_SIZES)
+    State(time, ANGLES, SPEEDS, "RUNNING", "NORMAL", size, (-0.1, 0.2, 0.7)) for time, size in enumerate(PACKET_SIZES)
 ]
 
 

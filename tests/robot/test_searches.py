@@ -2,6 +2,7 @@
 
 import io
 import shlex
+import signal
 import sqlite3
 import subprocess
 import sys
@@ -17,7 +18,7 @@ from rlsearch.experiment import prepare
 from rlsearch.record import RunKey, Task
 from rlsearch.robot.actor import robot_actor
 from rlsearch.robot.booking import Booking
-from rlsearch.robot.client import _Lifeline
+from rlsearch.robot.client import _Lifeline, queue_on_cluster
 from rlsearch.robot.queueing import describe_queue, resume_queue
 from rlsearch.scheduling.local import local_ray
 from rlsearch.study import Study
@@ -91,10 +92,10 @@ def test_two_searches_share_the_arm_while_simulator_runs_go_on(emulate, start, t
     # The first search keeps its turn until the gate opens, which is once the second has done with the simulator.
     hook = shlex.join(["sh", "-c", 'until [ -e "$0" ]; do sleep 0.1; done', str(gate)])
     first = start("first", on_arm(rig.address, host_params={"address": rig.address, "command": hook}, seeds=5, **two))
-    until(lambda: any(claim.holding for claim in claims().values()))
+    until(lambda: any(claim.holding for claim in claims().values()), unless=first.poll)
     confirm = {"top": 2, "seeds": 5, "host": "ur5", "host_params": {"address": rig.address}}
     second = start("second", on_arm(None, host="ur5-sim", host_params={}, seeds=2, confirm=confirm, **two))
-    until(lambda: len(claims()) == 2)
+    until(lambda: len(claims()) == 2, unless=second.poll)
     holding, waiting = describe_queue().splitlines()[1:3]
     assert holding.startswith("Holding the arm") and str(tmp_path / "first") in holding  # noqa: PT018
     assert str(tmp_path / "second") in waiting
@@ -118,12 +119,12 @@ def test_two_searches_share_the_arm_while_simulator_runs_go_on(emulate, start, t
 
 
 def test_killing_the_search_that_holds_the_arm_frees_it_for_one_in_another_ray(emulate, start, tmp_path):
-    slow, fast = emulate(speed=0.5), emulate()
+    slow, fast = emulate(speed=0.25), emulate()
     holder = start("holder", on_arm(slow.address, steps=100_000), own_ray=True)
-    until(slow.motions, 120)
+    until(slow.motions, unless=holder.poll)
     with ThreadPoolExecutor() as pool:
         other = pool.submit(search, on_arm(fast.address), tmp_path / "other")
-        until(lambda: len(claims()) == 2)
+        until(lambda: len(claims()) == 2, unless=other.done)
         assert not fast.events
         killed = until(lambda: slow.moving and len(slow.events)) - 1
         holder.kill()
@@ -135,13 +136,29 @@ def test_killing_the_search_that_holds_the_arm_frees_it_for_one_in_another_ray(e
     assert attempts(tmp_path / "other") == [("ok", None, 1)]
 
 
+def test_ctrl_c_stops_the_arm_and_keeps_the_run_as_interrupted(emulate, start, tmp_path):
+    rig = emulate(speed=0.25)
+    driver = start("search", on_arm(rig.address, steps=100_000))
+    until(lambda: len(rig.motions()) > 60, unless=driver.poll)
+    assert str(tmp_path / "search") in queue_on_cluster(ray.get_runtime_context().gcs_address)
+    pressed = until(lambda: rig.moving and len(rig.events)) - 1
+    driver.send_signal(signal.SIGINT)
+    assert driver.wait() != 0
+    until(lambda: not claims())
+    assert rig.of("tick")[-1].time - rig.events[pressed].time < 0.5
+    assert not rig.motions_after_stop(pressed)
+    assert not rig.moving
+    assert pause.reason() is None
+    assert [status for status, *_ in attempts(tmp_path / "search")] == ["interrupted"]
+
+
 def test_an_interrupted_run_keeps_its_episodes_and_runs_again(emulate, tmp_path):
     """First a protective stop, which waits for a person; then the actor's death, which needn't."""
     rig = emulate(speed=10)
     rig.stage("protective-stop", after=10)
     with ThreadPoolExecutor() as pool:
         running = pool.submit(search, on_arm(rig.address, steps=400, params={**SMALL, "batch_size": 400}), tmp_path)
-        until(lambda: pause.reason() and attempts(tmp_path) and claims())
+        until(lambda: pause.reason() and attempts(tmp_path) and claims(), unless=running.done)
         ((status, error, episodes),) = attempts(tmp_path)
         assert (status, episodes) == ("interrupted", 2)
         assert "PROTECTIVE_STOP" in error
@@ -164,7 +181,7 @@ def test_an_interrupted_run_keeps_its_episodes_and_runs_again(emulate, tmp_path)
 
 
 def test_the_actor_notices_a_dead_caller_on_another_machine(emulate, tmp_path):
-    rig = emulate(speed=0.5)
+    rig = emulate(speed=0.25)
     experiment = prepare(rlsearch.Search(**on_arm(rig.address, steps=100_000)), tmp_path)
     job, (params,) = experiment.jobs["search"], experiment.searcher.known().values()
     task, caller = Task(RunKey("c", "search", 0), params), ray.remote(_Lifeline).options(num_cpus=0).remote()

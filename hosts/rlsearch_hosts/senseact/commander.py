@@ -75,7 +75,7 @@ class Commanding:
 
 
 def _reset(env: Any) -> np.ndarray:
-    """SenseAct's `reset` races its own sensor loop, and may return the last episode's observation. Wait for the next."""
+    """SenseAct's `reset` races its own sensor loop, and may return the last episode's observation. Take the next."""
     observation, deadline = env.reset(), time.monotonic() + _NEXT_OBSERVATION
     while env._run_mode != "singlethread" and time.monotonic() < deadline:
         if env._sensation_buffer.updated():

@@ -76,7 +76,7 @@ class SenseActEnv(GuardedEnv):
         # Its reset takes a fixed time from wherever the arm is, so the arm must not be far away.
         reach = np.full(6, _HELD_JOINT)
         reach[self._theirs._joint_indices] = _MEAN_HOME_SPEED * self.settings.arguments["movej_t"]
-        if (np.abs(ready.angles - self._theirs._q_ref) > reach).any():
+        if (np.abs(ready.state.angles - self._theirs._q_ref) > reach).any():
             raise NotReady(
                 "The arm can't start from its pose: it is too far from home. Bring it there with the pendant."
             )

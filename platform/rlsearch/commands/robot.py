@@ -44,11 +44,20 @@ def check(
     raise Exit(0 if ready else 1)
 
 
-def status() -> None:
-    """Show who holds the arm, the queue, the time left and any pause. Run it on the arm's workstation."""
-    from rlsearch.robot.queueing import describe_queue
+def status(
+    address: Annotated[
+        str | None, Option(envvar="RAY_ADDRESS", help="Away from the arm's workstation: its Ray cluster, as HOST:PORT.")
+    ] = None,
+) -> None:
+    """Show who holds the arm, the queue, the time left and any pause."""
+    if address:
+        from rlsearch.robot.client import queue_on_cluster
 
-    print(describe_queue())
+        print(queue_on_cluster(address))
+    else:
+        from rlsearch.robot.queueing import describe_queue
+
+        print(describe_queue())
 
 
 def resume(yes: Annotated[bool, Option("--yes", "-y", help="Let the waiting runs go without asking.")] = False) -> None:

@@ -44,6 +44,7 @@ def require_workstation() -> None:
 def robot_actor() -> ActorHandle:
     """It outlives the search that made it, since others may be waiting there."""
     options = {"name": _NAME, "namespace": _NAMESPACE, "get_if_exists": True, "lifetime": "detached"}
+    options["scheduling_strategy"] = "DEFAULT"  # or it would be put in the placement group of the trial that asks
     # Ray lowers its workers' priority, and the streaming process would inherit that.
     priority = {"env_vars": {"RAY_worker_niceness": "0"}}
     actor: Any = ray.remote(_Robot).options(num_cpus=0, resources={RESOURCE: 1}, runtime_env=priority, **options)

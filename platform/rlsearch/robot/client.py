@@ -21,7 +21,10 @@ from rlsearch.robot import consent
 from rlsearch.robot.actor import RESOURCE, has_workstation, require_workstation, robot_actor
 from rlsearch.robot.booking import Booking
 from rlsearch.robot.estimates import episode_seconds, run_seconds
+from rlsearch.robot.queueing import describe_queue
 from rlsearch.robot.turn import Progress, Turn
+from rlsearch.scheduling.joining import joined, on_cluster
+from rlsearch.shipping import shipped
 from rlsearch.worker import over_time
 from rlsearch_hosts.ur5.workstation.errors import ArmError
 from rlsearch_hosts.ur5.workstation.queue import Claim
@@ -70,17 +73,26 @@ def use_arm(job: Job, work: Callable[[], T], *, label: str, episodes: int, yes: 
 
 
 def _alone(job: Job, claim: Claim, work: Callable[[Turn], T], yes: bool) -> T:
-    require_workstation()
     claim = replace(claim, robot=consent.robot_of(job.host_params))
-    consent.ask(consent.describe(job.host_params, claim.run, claim.seconds or 0), yes)
     tell = cache(lambda note: note and print(note, file=sys.stderr))
-    try:
-        if not ray.is_initialized():
-            return Turn(Booking(claim)).take(work, tell)
-        lifeline: Any = ray.remote(_Lifeline).options(num_cpus=0).remote()
-        return _through_actor(Booking(claim), job, work, lifeline, lambda progress: tell(progress.note))
-    except (Interrupted, ArmError) as error:
-        raise SearchError(str(error)) from None
+    with joined():
+        require_workstation()
+        job = shipped(job) if on_cluster() else job
+        consent.ask(consent.describe(job.host_params, claim.run, claim.seconds or 0), yes)
+        try:
+            if not ray.is_initialized():
+                return Turn(Booking(claim)).take(work, tell)
+            lifeline: Any = ray.remote(_Lifeline).options(num_cpus=0).remote()
+            return _through_actor(Booking(claim), job, work, lifeline, lambda progress: tell(progress.note))
+        except (Interrupted, ArmError) as error:
+            raise SearchError(str(error)) from None
+
+
+def queue_on_cluster(address: str | None) -> str:
+    """`platform robot status`, as the workstation of that cluster would print it."""
+    with joined(address):
+        require_workstation()
+        return ray.get(robot_actor().describe_queue.remote()) if ray.is_initialized() else describe_queue()
 
 
 class _Lifeline:

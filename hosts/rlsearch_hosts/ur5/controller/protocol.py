@@ -46,8 +46,8 @@ SAFE_MODES = ("NORMAL", "REDUCED")
 
 Vector = tuple[float, ...]
 
-# The time at byte 4, actual angles at 252 and speeds at 300, robot mode at 756, safety mode at 812.
-_STATE = struct.Struct(">4x d 240x 6d 6d 408x d 48x d")
+# The time at byte 4, actual angles at 252 and speeds at 300, the tool at 444, robot mode at 756, safety mode at 812.
+_STATE = struct.Struct(">4x d 240x 6d 6d 96x 3d 288x d 48x d")
 _LARGEST = 4096  # later software only appends fields, so sizes we haven't met are welcome
 
 
@@ -58,6 +58,8 @@ class State(NamedTuple):
     robot_mode: str
     safety_mode: str
     size: int
+    tool: Vector
+    """Where the controller has its tool centre point, in the task's frame."""
 
 
 class Framer:
@@ -84,8 +86,9 @@ class Framer:
 def _state(fields: Vector, size: int) -> State:
     if not math.isfinite(sum(fields[:13])):
         raise ConnectionError("a packet's time, angles or speeds are not finite")
-    robot, safety = fields[13:]
-    return State(fields[0], fields[1:7], fields[7:13], _name(ROBOT_MODES, robot), _name(SAFETY_MODES, safety), size)
+    x, y, z, robot, safety = fields[13:]
+    modes = _name(ROBOT_MODES, robot), _name(SAFETY_MODES, safety)
+    return State(fields[0], fields[1:7], fields[7:13], *modes, size, (-x, -y, z))
 
 
 def _name(modes: dict, number: float) -> str:

@@ -9,7 +9,7 @@ import numpy as np
 from rlsearch_hosts.draws import new_stream
 from rlsearch_hosts.ur5 import task
 from rlsearch_hosts.ur5.driver.guarded import GuardedEnv
-from rlsearch_hosts.ur5.driver.homing import HOME, way_home
+from rlsearch_hosts.ur5.driver.homing import HOME, check_start, way_home
 from rlsearch_hosts.ur5.driver.preparation import Ready
 from rlsearch_hosts.ur5.driver.settings import ArmSettings
 from rlsearch_hosts.ur5.driver.streamer import Drive, Move, Rest, Streaming
@@ -72,7 +72,7 @@ class UR5Arm(GuardedEnv):
 
     def _job(self, ready: Ready | None) -> Streaming:
         assert ready
-        way_home(self._envelope, ready.angles)  # refuses a strange pose before anything is sent
+        check_start(self._envelope, ready.state)
         return Streaming(ready.controller, self._envelope)
 
     def _go_home(self) -> None:

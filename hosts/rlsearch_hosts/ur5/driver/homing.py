@@ -5,14 +5,26 @@ from itertools import product
 
 import numpy as np
 
-from rlsearch_hosts.ur5.controller.protocol import Vector
+from rlsearch_hosts.ur5.controller.protocol import State, Vector
 from rlsearch_hosts.ur5.driver.envelope import Envelope, flange_and_tool
 from rlsearch_hosts.ur5.kinematics import HOME as _HOME
 from rlsearch_hosts.ur5.workstation.errors import NotReady
 
 HOME: Vector = tuple(_HOME.tolist())
 _JOINTS = ("base", "shoulder", "elbow", "wrist 1", "wrist 2", "wrist 3")
+_SAME_ARM = 0.15  # metres; a UR5e is within this of a UR5, and at home a UR3 or UR10 is not
 _WAYPOINTS = 25  # tried along each of the two joints
+
+
+def check_start(envelope: Envelope, state: State) -> None:
+    """Before anything is sent, raise NotReady if the pose is strange, or the envelope is for another arm."""
+    off = min(math.dist(state.tool, point) for point in flange_and_tool(state.angles, envelope.tool))
+    if not off <= _SAME_ARM:
+        raise NotReady(
+            f"The controller has its tool {off:.2f} m from where a UR5's would be, so the envelope would not protect "
+            "it. Is it a UR5, and is tool_offset the tool centre point that is set on the pendant?"
+        )
+    way_home(envelope, state.angles)
 
 
 def way_home(envelope: Envelope, start: Vector) -> list[Vector]:

@@ -13,7 +13,7 @@ from typing import NamedTuple, NoReturn, TypeVar
 
 from rlsearch_hosts.ur5.controller import dashboard
 from rlsearch_hosts.ur5.controller.pace import Pace
-from rlsearch_hosts.ur5.controller.protocol import SAFE_MODES, Vector
+from rlsearch_hosts.ur5.controller.protocol import SAFE_MODES, State
 from rlsearch_hosts.ur5.driver.health import Health, Packets, examine
 from rlsearch_hosts.ur5.driver.settings import ControllerSettings
 from rlsearch_hosts.ur5.driver.stopping import Controller
@@ -32,7 +32,7 @@ _RESTARTABLE = ("RUNNING", "NO_CONTROLLER", "DISCONNECTED")
 
 class Ready(NamedTuple):
     controller: Controller
-    angles: Vector
+    state: State
     emulated: bool
     facts: dict[str, str | int]
     """For the run's record."""
@@ -62,7 +62,7 @@ def prepare(
         raise NotReady(f"The arm at {address} is not ready: {'; '.join(health.problems)}.")
     last, rate = health.packets.last, round(health.packets.rate)
     facts: dict[str, str | int] = {"version": health.status.version, "packet_bytes": last.size, "packet_rate": rate}
-    return Ready(Controller(address, health.pace, settings.retries), last.angles, emulated, facts)
+    return Ready(Controller(address, health.pace, settings.retries), last, emulated, facts)
 
 
 def _examine(address: str) -> Health:

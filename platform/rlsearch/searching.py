@@ -22,7 +22,7 @@ from rlsearch.overrides import overridden
 from rlsearch.planner import Planner
 from rlsearch.provenance import provenance
 from rlsearch.scheduling.cluster import pool_for, require_lasting
-from rlsearch.scheduling.joining import cluster_address
+from rlsearch.scheduling.joining import cluster_address, on_cluster
 from rlsearch.scheduling.pool import Pool
 from rlsearch.scheduling.tuner import Work, run_all
 from rlsearch.standings import show_standings, standings
@@ -64,18 +64,18 @@ def search(
     with within(search) if file else nullcontext():
         definition = overridden(definition, set or {}).changed(**{k: v for k, v in budget.items() if v is not None})
         experiment = prepare(definition, file.resolve().parent if file else Path.cwd())
+        if dry_run and not cluster_address(address) and not on_cluster():
+            Pool(experiment, workers)  # It refuses runs that don't fit this machine.
     if robot_hours is not None and not robot_hours > 0:
         raise InputError(f"--robot-hours should be above 0, got {robot_hours}")
     messages, output = Console(stderr=True, quiet=quiet, highlight=False), Console(quiet=quiet, highlight=False)
     require_lasting(folder)
     if dry_run:
-        if not cluster_address(address):
-            Pool(experiment, workers)  # It refuses runs that don't fit this machine.
         return _dry_run(experiment, folder, allow_changes, output)
 
     unfinished = None
     with (
-        pool_for(experiment, workers, address, messages) as pool,
+        pool_for(experiment, workers, address, messages, file and search) as pool,
         _resumable(folder, messages),
         _opened(experiment, folder, file, allow_changes, retry_failed) as (study, planner),
     ):

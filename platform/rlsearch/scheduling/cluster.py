@@ -24,6 +24,7 @@ from rlsearch.scheduling.dispatch import Pack
 from rlsearch.scheduling.joining import joined, on_cluster
 from rlsearch.scheduling.pool import Inquest, Pool, Resources, checked_workers, require_fit, shortage, slots_for
 from rlsearch.shipping import shipped
+from rlsearch.validation import within
 
 WATCH_SECONDS = 1.0
 SETTLE_SECONDS = 3.0
@@ -37,11 +38,20 @@ cloudpickle.register_pickle_by_value(release)
 
 
 @contextmanager
-def pool_for(experiment: Experiment, workers: int | None, address: str | None, console: Console) -> Iterator[Pool]:
-    """The cluster's workers, if one is named or this process is part of one, and else this machine's."""
+def pool_for(
+    experiment: Experiment, workers: int | None, address: str | None, console: Console, file: object = None
+) -> Iterator[Pool]:
+    """The cluster's workers, if one is named or this process is part of one, and else this machine's.
+
+    A refusal that the search itself causes names its `file`.
+    """
     checked_workers(workers)
     with joined(address):
-        yield Cluster(experiment, workers, console) if on_cluster() else Pool(experiment, workers)
+        with within(file) if file else nullcontext():
+            pool = Cluster(experiment, workers, console) if on_cluster() else Pool(experiment, workers)
+        if isinstance(pool, Cluster):
+            pool.vet_first_nodes()
+        yield pool
 
 
 def require_lasting(folder: Path) -> None:
@@ -69,22 +79,20 @@ class Cluster(Pool):
         self._refusal: type[Exception] = InputError
         self._first = experiment.jobs, self._with_files(experiment.jobs)  # Too large a folder is refused here.
         super().__init__(experiment, workers)
-        self._refusal = SearchError
+
+    def vet_first_nodes(self) -> None:
+        self._vet(list(self._unvetted), ANSWER_SECONDS)
+        self._refusal = SearchError  # From here on, work has started.
 
     def _first_count(self) -> int:
         self._look()
         # Machines may be on their way to a head that is alone so far, and an autoscaler brings other kinds.
         if not self._autoscaled() and any(node.get("CPU") for node in self._resources()):
             require_fit(self._asks, self._resources())
-        self._vet(list(self._unvetted), ANSWER_SECONDS)
         return self._count()
 
     def started(self) -> AbstractContextManager[None]:
         return nullcontext()
-
-    @property
-    def most_pending(self) -> int:
-        return 2**30  # Tune reads it once, and the cluster changes, so `has_room` decides.
 
     def has_room(self, trials: int) -> bool:
         return trials < self._room

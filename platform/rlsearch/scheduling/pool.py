@@ -44,14 +44,9 @@ class Pool:
         cpus = max((ask.get("CPU", 0) for ask in self._asks), default=1)
         return local_ray(self._workers and self._workers * cpus)
 
-    @property
-    def most_pending(self) -> int:
-        """How many trials Tune may keep waiting. With fewer than slots, it would leave workers unused."""
-        return self.slots
-
     def has_room(self, trials: int) -> bool:
         """Whether another trial may go out, when so many are."""
-        return True
+        return trials < self.slots
 
     def jobs(self, jobs: dict[str, Job]) -> dict[str, Job]:
         """A search's jobs as its workers need them."""

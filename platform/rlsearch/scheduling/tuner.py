@@ -11,6 +11,7 @@ from ray import cloudpickle, tune
 from ray.exceptions import RayTaskError
 from ray.tune import TuneError
 from ray.tune.execution.placement_groups import resource_dict_to_pg_factory
+from ray.tune.schedulers import FIFOScheduler
 from ray.tune.search import Searcher
 
 from rlsearch.errors import SearchError
@@ -33,6 +34,7 @@ _SETTINGS = {
     "TUNE_DISABLE_SIGINT_HANDLER": "1",  # Or Ctrl-C would look like the end of the search.
     "TUNE_DISABLE_STRICT_METRIC_CHECKING": "1",
     "TUNE_GLOBAL_CHECKPOINT_S": "1000000",  # Resuming needs only the study.
+    "TUNE_MAX_PENDING_TRIALS_PG": "1000000",  # Tune reads it once, and a cluster changes. The pool sets the limit.
     "TUNE_WARN_INSUFFICENT_RESOURCE_THRESHOLD_S": "1000000",
 }
 
@@ -57,12 +59,16 @@ def run_all(searches: list[dict[str, Job]], works: Iterable[Work], pool: Pool) -
         tune.with_parameters(Trial, searches=parcels),
         lambda config: resource_dict_to_pg_factory(pickle.loads(config["pack"]["resources"])),
     )
-    with environment(**_SETTINGS, TUNE_MAX_PENDING_TRIALS_PG=str(pool.most_pending)):
+    with environment(**_SETTINGS):
         while not session.finished:
             session.trials = 0
             with tempfile.TemporaryDirectory(prefix="rlsearch-tune-") as storage:
                 tune_config = tune.TuneConfig(
-                    search_alg=_Feeder(session), num_samples=-1, reuse_actors=True, trial_dirname_creator=str
+                    search_alg=_Feeder(session),
+                    scheduler=_Chooser(),
+                    num_samples=-1,
+                    reuse_actors=True,
+                    trial_dirname_creator=str,
                 )
                 run_config = tune.RunConfig(
                     name=Path(storage).name,
@@ -138,7 +144,7 @@ class _Session:
         # A worker costs seconds to start, so while a decision is near, empty trials keep the free ones alive.
         since, resources = self._last
         near = deciding and time.monotonic() - since < 5 * pack_seconds(slots)
-        if near and out <= slots:
+        if near and out < slots:
             self._idle.add(trial)
             return self._config(0, [], resources)
         return None
@@ -188,7 +194,7 @@ class _Session:
         self.trials += 1
         # As bytes, since Tune would otherwise walk and copy every parameter of every run, several times over.
         pickled = {"tasks": pickle.dumps(tasks), "resources": pickle.dumps(resources)}
-        return {"pack": {"search": search, "slots": self.pool.slots, **pickled}}
+        return {"pack": {"number": self.trials, "search": search, "slots": self.pool.slots, **pickled}}
 
 
 class _Feeder(Searcher):
@@ -205,6 +211,18 @@ class _Feeder(Searcher):
 
     def get_state(self) -> dict[str, Any]:
         return {}
+
+
+class _Chooser(FIFOScheduler):
+    """Says which trial gets a worker that has come free."""
+
+    def choose_trial_to_run(self, tune_controller: Any) -> Any:
+        # Tune's own choice is the oldest trial, even if a worker is starting for it, which it then stops. A new node's
+        # workers would never be ready while trials end faster than workers start.
+        controller = tune_controller._tune_controller
+        has_worker = controller._actor_manager.is_actor_started
+        waiting = [each for each in controller._pending_trials if not has_worker(controller._trial_to_actor.get(each))]
+        return min(waiting, key=lambda trial: trial.config["pack"]["number"], default=None)
 
 
 class _Collector(tune.Callback):

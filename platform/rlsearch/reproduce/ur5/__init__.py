@@ -101,7 +101,7 @@ def _findings(runs: Runs, resampled: dict[str, pipeline.Resampled], placings: pd
     )
     if unlikely := claims["config"][claims["chance"] < published.LEVEL].tolist():
         met += f" One new run has under a 5% chance of meeting it for {listing(unlikely, 10)}."
-    answer = [f"{source}, of the paper's {len(judged)} tables and figures {listing(counts)}.", met]
+    answer = [f"{source}, we checked {len(judged)} of the paper's tables and figures: {listing(counts)}.", met]
     answer += placing.summary(placings) if len(placings) else []
     return Reproduction(answer, _cautions(runs), judged, tables, claims, placings)
 

@@ -2,6 +2,7 @@
 
 import io
 from contextlib import ExitStack, redirect_stdout
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -49,12 +50,13 @@ def plan(out: Path, seeds: int, steps: int, samples: int | None, same_seed: bool
 def fill(parts: list[Part], workers: int | None, address: str | None, quiet: bool) -> dict[Path, list[str]]:
     """Run what the studies lack, and return each one's configurations. Each shows its progress, but no ranking."""
     # Dry runs first, so that bad input in any study stops the whole before any work.
-    names = {folder: search(own, folder, dry_run=True, quiet=True)["config"].tolist() for folder, own in parts}
+    run = partial(search, workers=workers, address=address)
+    names = {folder: run(own, folder, dry_run=True, quiet=True)["config"].tolist() for folder, own in parts}
     with ExitStack() as stack, redirect_stdout(io.StringIO()):
         if any(_stored(folder) < len(names[folder]) * own.seeds * own.repeats for folder, own in parts):
             stack.enter_context(any_ray(address, workers))
         for folder, own in parts:
-            search(own, folder, workers=workers, address=address, retry_failed=True, report=False, quiet=quiet)
+            run(own, folder, retry_failed=True, report=False, quiet=quiet)
     return names
 
 

@@ -30,7 +30,7 @@ def resample(runs: Runs) -> dict[str, Resampled]:
     found = {}
     for config in TABLE_1:
         means = bootstrap_means(runs.scores(config))
-        found[config] = Resampled(means, fit_distributions(means) if enough(runs, config) else _no_fits())
+        found[config] = Resampled(means, fit_distributions(means) if enough(runs, config) else no_fits())
     return found
 
 
@@ -116,5 +116,5 @@ def _decision(ours: float, theirs: float, runs: Runs) -> str:
     return AGREES if (ours < LEVEL) == (theirs < LEVEL) else DIFFERS
 
 
-def _no_fits() -> pd.DataFrame:
+def no_fits() -> pd.DataFrame:
     return pd.DataFrame(columns=COLUMNS).astype({"statistic": float, "p": float})

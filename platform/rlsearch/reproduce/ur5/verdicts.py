@@ -9,7 +9,7 @@ from scipy import stats
 
 from rlsearch.reproduce.ur5.published import CONFIGS, LEVEL, STEPS, TABLE_1
 from rlsearch.reproduce.ur5.runs import ARM, Run, Runs, aligned, curves
-from rlsearch.reproduce.ur5.tables import DIFFERS, OPEN, SAME, Resampled
+from rlsearch.reproduce.ur5.tables import AGREES, BOOTSTRAP_SEEDS, BY_SEED, DIFFERS, OPEN, SAME, Resampled
 from rlsearch_analysis.findings import FEWEST_SEEDS_TO_FIT
 from rlsearch_analysis.phrases import count, listing
 
@@ -72,7 +72,7 @@ def _means(table: pd.DataFrame) -> Verdict:
         furthest = max((table[end] - table[f"published_{end}"]).abs().max() for end in ("low", "high"))
         return Verdict(REPRODUCED, f"All ten means are the same to the digit, and every end is within {furthest:.2f}.")
     holds, gaps = table["verdict"] != DIFFERS, table["difference"]
-    text = f"{holds.sum()} of ten means can't be told from the published ones"
+    text = f"{holds.sum()} of the 10 means can't be told from the published ones"
     text += "" if holds.all() else f"; the exceptions: {_names(table['config'][~holds])}"
     rank = stats.spearmanr(table["mean"], table["published_mean"]).statistic
     text += f". The mean absolute difference is {gaps.abs().mean():.1f}, the mean difference {gaps.mean():+.1f}"
@@ -95,22 +95,25 @@ def _fits(table: pd.DataFrame) -> Verdict:
         return TOO_FEW
     passed = table["p"] >= LEVEL
     text = f"{passed.sum()} of the 30 fits pass the KS test, where all of the paper's do"
-    return _verdict(best >= LEVEL, f"{text}, and {(best >= LEVEL).sum()} of five configurations have one that passes.")
+    return _verdict(best >= LEVEL, f"{text}, and {(best >= LEVEL).sum()} of the 5 configurations have one that passes.")
 
 
 def _normality(table: pd.DataFrame) -> Verdict:
     if table["p"].hasnans:
         return TOO_FEW
-    holds = table["verdict"] != DIFFERS
     text = f"Not rejected here: {_names(table['config'][table['p'] >= LEVEL])}."
-    return _verdict(
-        holds, f"{text} {holds.sum()} of ten decisions are the paper's, under this bootstrap seed or another."
-    )
+    text += f" {(table['verdict'] == AGREES).sum()} of the 10 decisions are the paper's."
+    if len(turning := table[table["verdict"] == BY_SEED]):
+        times = listing(
+            [f"{BOOTSTRAP_SEEDS - n:.0f}" if p < LEVEL else f"{n:.0f}" for p, n in turning[["p", "rejections"]].values]
+        )
+        text += f" For {_names(turning['config'])}, {times} of {BOOTSTRAP_SEEDS} bootstrap seeds give the paper's."
+    return _verdict(table["verdict"] != DIFFERS, text)
 
 
 def _most(table: pd.DataFrame) -> Verdict:
     rejected = (table["p"] < LEVEL).sum()
-    return TOO_FEW if table["p"].hasnans else _verdict([rejected > 5], f"{rejected} of ten fail; in the paper, 8.")
+    return TOO_FEW if table["p"].hasnans else _verdict([rejected > 5], f"{rejected} of the 10 fail; in the paper, 8.")
 
 
 def _closer(resampled: dict[str, Resampled], algorithm: str) -> Verdict:
@@ -119,7 +122,7 @@ def _closer(resampled: dict[str, Resampled], algorithm: str) -> Verdict:
         return TOO_FEW
     normal = [stats.kstest(means, stats.norm(means.mean(), means.std()).cdf).statistic for means, _ in own]
     holds = [fits["statistic"].min() < distance for (_, fits), distance in zip(own, normal, strict=True)]
-    return _verdict(holds, f"By the KS statistic, it does for {sum(holds)} of five.")
+    return _verdict(holds, f"By the KS statistic, it does for {sum(holds)} of the 5.")
 
 
 def _repeats(runs: Runs) -> Verdict:

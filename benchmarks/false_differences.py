@@ -32,6 +32,7 @@ def cases(seeds: int, pools: list[np.ndarray]) -> dict[str, tuple[Draw, bool]]:
         "normal, spreads 1 to 5": (lambda r: spreads * r.normal(size=shape), True),
         "skewed (exponential), unpaired": (lambda r: -r.exponential(size=shape), False),
         "half the runs learn nothing": (lambda r: r.normal(size=shape) + 6 * (r.random(shape) < 0.5), True),
+        "success or failure": (lambda r: 1.0 * (r.random(shape) < 0.5), True),
     }
     recorded = {
         "recorded scores of one configuration": (lambda r: r.choice(pools[r.integers(len(pools))], shape), True)

@@ -7,8 +7,10 @@ from rlsearch_analysis.results import Results
 
 
 def hosts_of(runs: pd.DataFrame, stage: str) -> list[str]:
-    """The hosts that a stage ran on."""
-    return sorted(map(str, runs["host"][runs["stage"] == stage].dropna().unique())) if "host" in runs else []
+    """The hosts that a stage ran on. The emulator never passes for the arm."""
+    own = runs.reindex(columns=["host", "emulated"])[runs["stage"] == stage].dropna(subset="host")
+    emulated = own["emulated"].isin([True]).groupby(own["host"].astype(str)).any()
+    return [f"{host}{' (emulated)' * bool(flag)}" for host, flag in emulated.items()]
 
 
 def changed_conditions(results: Results, runs: pd.DataFrame) -> str | None:

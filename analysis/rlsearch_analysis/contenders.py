@@ -29,18 +29,21 @@ def contenders(results: Results, stage: str = "search", score: str = "score") ->
     """
     table = rank(results, stage, score)
     sign = sign_of(results.mode_of(score))
-    seeds = seed_scores(scored_runs(results, stage, score)).dropna()
+    runs = scored_runs(results, stage, score)
+    seeds = seed_scores(runs).dropna()
     values, seed_codes = sign * seeds["value"].to_numpy(), pd.factorize(seeds["seed"])[0]
     rows = seeds.groupby("config").indices
     gaps, chances = [Difference("none", np.nan)] * len(table), np.full(len(table), np.nan)
     if rows:
         first, *others = (rows[config] for config in table["config"])
+        each_run, run_rows = sign * runs["value"].to_numpy(), runs.groupby("config").indices
+        singles = [each_run[run_rows[config]] for config in table["config"]]
         leader = np.full(len(values), np.nan)
         leader[seed_codes[first]] = values[first]
         for place, own in enumerate(others, 1):
             shared = leader[seed_codes[own]] - values[own]
             gaps[place] = difference(values[first], values[own], shared[~np.isnan(shared)] if results.paired else None)
-            chances[place] = chance_better(values[own], values[first])
+            chances[place] = chance_better(singles[place], singles[0])
 
     tests = pd.DataFrame(gaps, columns=Difference._fields)
     behind = tests["value"].to_numpy(float)

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from rlsearch_analysis import answer
+from rlsearch_analysis import answer, cautions
 from rlsearch_analysis.bootstrap import bootstrap_interval, bootstrap_means, normality
 from rlsearch_analysis.confirmation import changed_conditions, confirmation_table
 from rlsearch_analysis.effects import expected_best, importances, parameter_table
@@ -24,7 +24,7 @@ from rlsearch_analysis.scoring import STAGES, complete_runs
 __all__ = ["Findings", "analyse"]
 
 FEATURED = 30
-FITTED = 5
+FITTED = 6
 # Three runs have only ten different bootstrap means, which no continuous distribution fits.
 FEWEST_SEEDS_TO_FIT = 5
 
@@ -82,6 +82,11 @@ class Findings:
         return self.ranking["config"][self.ranking["verdict"] == "tied"].tolist()
 
     @property
+    def unfinished(self) -> bool:
+        """Whether runs are still to come."""
+        return bool((self.runs["status"] != "interrupted").sum() < (self.results.planned or 0))
+
+    @property
     def failures(self) -> pd.DataFrame:
         """The runs that failed, diverged or were interrupted."""
         runs = self.runs[self.runs["status"] != "ok"]
@@ -109,14 +114,14 @@ class Findings:
     @property
     def cautions(self) -> list[str]:
         """What a reader must know before quoting the answer."""
-        return answer.cautions(self)
+        return cautions.cautions(self)
 
     def as_json(self) -> dict[str, Any]:
         """All the figures, as strict JSON: null stands for what is unknown or infinite."""
         results = self.results
         facts = {"title": results.title, "objective": results.objective, "mode": results.mode, "stage": self.stage}
         facts |= {"best": self.best, "tied": self.tied, "answer": self.answer, "cautions": self.cautions}
-        facts |= {"labels": answer.labels(self.runs), "runs": len(self.runs), "planned": results.planned}
+        facts |= {"labels": cautions.labels(self.runs), "runs": len(self.runs), "planned": results.planned}
         facts |= {"raced": results.raced, "dropped": results.dropped, "ranking": self.ranking}
         facts |= {"search_ranking": self.rankings["search"], "outliers": self.outliers.drop(columns="row")}
         tables = [

@@ -1,8 +1,6 @@
 """One distribution's fit. As a script, this makes the fits named on its input and dies on one that takes too long."""
 
-import faulthandler
 import json
-import os
 import signal
 import sys
 import warnings
@@ -40,13 +38,12 @@ def serve(time_limit: float) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent to act on.
     sample = np.array(json.loads(input()))
     print("ready", flush=True)
-    with open(os.devnull, "w") as nowhere:
-        for name in sys.stdin:
-            # This watchdog also ends a fit that is stuck in compiled code, or whose parent has died.
-            faulthandler.dump_traceback_later(time_limit, exit=True, file=nowhere)
-            result = fit(name.strip(), sample)
-            faulthandler.cancel_dump_traceback_later()
-            print(json.dumps(result), flush=True)
+    for name in sys.stdin:
+        # SIGPROF ends the process, even in compiled code. It counts CPU time, so a busy machine loses no fit.
+        signal.setitimer(signal.ITIMER_PROF, time_limit)
+        result = fit(name.strip(), sample)
+        signal.setitimer(signal.ITIMER_PROF, 0)
+        print(json.dumps(result), flush=True)
 
 
 if __name__ == "__main__":

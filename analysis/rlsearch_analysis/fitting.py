@@ -3,9 +3,9 @@
 import json
 import os
 import queue
+import signal
 import subprocess
 import sys
-import time
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
@@ -38,7 +38,7 @@ def fit_distributions(
     """A row for each distribution, by falling Kolmogorov-Smirnov p-value, and then those that failed.
 
     The columns are `distribution, statistic, p, parameters, error`; `parameters` are SciPy's, shapes first. The paper's
-    six are fitted here. Any other set is fitted in `workers` processes, with `time_limit` seconds for each fit.
+    six are fitted here. Any other set is fitted in `workers` processes, with `time_limit` seconds of CPU for each fit.
     """
     sample = as_sample(means)
     names = names_to_fit(distributions, time_limit)
@@ -137,9 +137,8 @@ def _exchange(process: subprocess.Popen[str], line: str) -> str:
 
 
 def _ask(process: subprocess.Popen[str], name: str, time_limit: float) -> dict[str, Any]:
-    start = time.monotonic()
     if reply := _exchange(process, name):
         return json.loads(reply)
-    late = time.monotonic() - start >= time_limit
     status = process.wait()
+    late = status == -signal.SIGPROF
     return {"distribution": name, "error": f"took over {time_limit:g} s" if late else f"crashed with status {status}"}

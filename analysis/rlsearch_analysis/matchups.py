@@ -6,15 +6,17 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from rlsearch_analysis.answer import labels
-from rlsearch_analysis.comparison import compare_scores, holm
+from rlsearch_analysis.cautions import labels
+from rlsearch_analysis.comparison import chance_better, compare_scores, holm
 from rlsearch_analysis.estimates import mean_interval, sign_of
-from rlsearch_analysis.phrases import count, number, probability, rough
+from rlsearch_analysis.phrases import count, listing, number, probability, rough
 from rlsearch_analysis.ranking import leading_stage, rank
 from rlsearch_analysis.results import Results
 from rlsearch_analysis.scoring import STAGES, complete_runs, scored_runs, seed_scores
 
 __all__ = ["Side", "compare_sides"]
+
+CONDITIONS = {"host": "host", "host_params": "host settings", "steps": "run length"}
 
 
 class Side(NamedTuple):
@@ -82,9 +84,10 @@ def _name(side: Side, scores: _Scores) -> str:
 
 def _row(scores: list[_Scores], names: list[str], stages: list[str]) -> dict[str, Any]:
     row: dict[str, Any] = {}
-    by_seed = []
+    by_seed, single = [], []
     for side, own, name, stage in zip("ab", scores, names, stages, strict=True):
         runs = own.runs[stage][name]
+        single.append(sign_of(own.results.mode) * runs["value"].to_numpy())
         by_seed.append(values := seed_scores(runs).set_index("seed")["value"])
         facts = {"study": own.results.title, "stage": stage, "mean": values.mean(), **mean_interval(values)._asdict()}
         facts |= {"seeds": len(values), "failed": int(runs["failed"].sum())}
@@ -92,7 +95,15 @@ def _row(scores: list[_Scores], names: list[str], stages: list[str]) -> dict[str
     first, second = (own.results for own in scores)
     same_streams = stages[0] == stages[1] and first.settings.get("seed") == second.settings.get("seed")
     paired = first.paired and second.paired and same_streams
-    return row | compare_scores(by_seed[0], by_seed[1], paired, first.mode)._asdict()
+    comparison = compare_scores(by_seed[0], by_seed[1], paired, first.mode)
+    return row | comparison._replace(chance_better=chance_better(single[0], single[1]))._asdict()
+
+
+def _conditions(results: Results, stage: str) -> dict[str, Any]:
+    """What a stage ran under, as far as the study says."""
+    confirm = (results.settings.get("confirm") or {}) if stage == "confirm" else {}
+    stated = [(name, source.get(name)) for source in (results.settings, confirm) for name in CONDITIONS]
+    return {CONDITIONS[name]: value for name, value in stated if value is not None}
 
 
 def _words(table: pd.DataFrame, a: Side, b: Side) -> Iterator[str]:
@@ -128,13 +139,17 @@ def _words(table: pd.DataFrame, a: Side, b: Side) -> Iterator[str]:
     }
     if row["test"] in tests:
         text += f" (p {'' if 0 < row['p'] < 0.0005 else '= '}{probability(row['p'])}, {tests[row['test']]})."
-        text += f" A run of {first} beats one of {second} in {row['chance_better']:.0%} of the pairs seen."
+        share = f"{row['chance_better']:.0%} of the pairs seen, a draw counting half"
+        text += f" A run of {first} beats one of {second} in {share}."
     else:
         text += ". A test needs at least two seeds of each."
     if row["p"] > 0.05 and np.isfinite(row["seeds_needed"]):
         text += f" About {rough(row['seeds_needed']):,} seeds of each would find a gap of that size four times in five."
     yield text + " Lower is better." * (results.mode == "min")
 
+    one, other = _conditions(a.results, row["stage_a"]), _conditions(b.results, row["stage_b"])
+    if differing := [name for name in one if one[name] != other.get(name, one[name])]:
+        yield f"The two sides differ in {listing(differing)} too, which may account for a gap."
     picked = [
         own for side, own in (("a", a), ("b", b)) if own.config is None and own.results.runs["config"].nunique() > 1
     ]

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from rlsearch_analysis.contenders import contenders
-from rlsearch_analysis.estimates import describe, prediction_interval, tolerance_interval
+from rlsearch_analysis.estimates import describe, interquartile_mean
 from rlsearch_analysis.results import Results
 from rlsearch_analysis.scoring import scored_runs
 
@@ -53,9 +53,7 @@ def described_ranking(results: Results, stage: str, samples: dict[str, Sample]) 
 
 
 def _describe(sample: Sample) -> dict[str, float]:
+    """What a new run will give is judged from the good runs: a failed one's stand-in is no score that it could give."""
+    good = Sample(*(column[~sample.failed] for column in sample))
     by_seed = sample.by_seed
-    summary = describe(by_seed)
-    if len(by_seed) < len(sample.values):
-        summary["run_low"], summary["run_high"] = prediction_interval(sample.one_per_seed)
-        summary["tolerance_low"], summary["tolerance_high"] = tolerance_interval(sample.one_per_seed)
-    return summary
+    return describe(good.one_per_seed) | {"median": float(np.median(by_seed)), "iqm": interquartile_mean(by_seed)}

@@ -18,7 +18,8 @@ SCORES = {"m=1,b=2": [10.0, 12.0, 11.0, 14.0], "ppo/0": [7.0, 8.0, 8.5, 9.0], "[
 
 
 def fill(writer, scores, **settings):
-    writer.begin(Launch({"objective": "reward", "mode": "max", "seed": 0} | settings, {}, {"command": "platform made"}))
+    settings = {"objective": "reward", "mode": "max", "seed": 0, "steps": 10} | settings
+    writer.begin(Launch(settings, {}, {"command": "platform made"}))
     writer.add_configs({name: {"x": place} for place, name in enumerate(scores)})
     for name, own in scores.items():
         for seed, score in enumerate(own):
@@ -111,11 +112,12 @@ def test_two_configurations_are_compared_on_their_shared_seeds(sides):
 def test_two_studies_are_compared_by_their_best_and_by_what_they_share():
     others = {"m=1,b=2": [1.0, 2.0, 1.5], "ppo/0": [9.0, 12.0, 15.0]}
     with StudyWriter("two") as writer:
-        fill(writer, others, seed=1)
+        fill(writer, others, seed=1, steps=20)
     table = rlsearch.compare("one", "two")
     assert table[["a", "b"]].to_numpy().tolist() == [["m=1,b=2", "ppo/0"], ["m=1,b=2"] * 2, ["ppo/0"] * 2]
     assert table["p"][0] == pytest.approx(stats.ttest_ind(SCORES["m=1,b=2"], others["ppo/0"], equal_var=False).pvalue)
     assert table["corrected_p"][1] == 2 * table["p"][1]
+    assert "The two sides differ in run length too, which may account for a gap." in table.attrs["answer"]
     assert platform("compare", "one", "two").startswith("These runs can't tell one:m=1,b=2 from two:ppo/0.")
 
 

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from rlsearch_analysis import Results, analyse, curve_bands
+from rlsearch_analysis.matchups import Side, compare_sides
 from tests.analysis.studies import runs_of, study_of
 
 NOISE = np.array([-2.0, 1.0, 0.5, 0.5])
@@ -45,10 +46,12 @@ def test_the_answer_names_the_best_its_rivals_and_the_seeds_to_part_them():
         ({"a": [3], "b": [1, 1.1, 1.2, 0.9]}, "can't tell a from b"),
         ({"a": [0.1] * 3, "b": [0.1] * 7}, "a and b are level"),
         ({"a": [2, 2], "b": [1, 1]}, "can't tell a from b. These scores show no spread"),
-        ({"a": [1, 2, 3], "b": [3, 1, 2]}, "over 10,000 seeds"),
+        ({"a": [1, 2, 3], "b": [3, 1, 2]}, "b is so close to it that over 1,000 seeds"),
         ({"a": [np.nan, np.inf], "b": [-np.inf]}, "All 3 scored runs failed or diverged, so there is no best"),
         ({"a": [np.inf, np.inf], "b": [1, 2]}, "1 configuration had no good run"),
         ({"a": [9, np.nan], "b": [1, 2]}, "may flatter a, which lost 1 of its 2 runs"),
+        ({"a": [5, np.nan]}, "The 2 seeds all count as the same score"),
+        ({"a": [3], "b": [1]}, "The best of 2 noisy results tends to look better than it is"),
         ({"a": [1e300, -1e300], "b": [-1e300, -1e299]}, "too large to give an interval"),
     ],
 )
@@ -106,6 +109,7 @@ def test_stand_ins_for_the_arm_are_named():
     text = words(confirmed("ur5", emulated=True))
     assert "search stage are simulated" in text
     assert "confirm stage are emulated" in text
+    assert "confirmed mean score of 85.00 on ur5 (emulated)." in text
     assert "emulated" not in words(confirmed("ur5"))
 
 
@@ -114,6 +118,56 @@ def test_a_race_and_an_unfinished_study_say_so():
     text = words(Results(runs, raced=True, dropped={"b": "lost"}, planned=20, finalists=["a"]))
     for part in ["means are biased", "6 of 20 runs done", "1 run was interrupted", "no confirmation yet of a"]:
         assert part in text
+    assert text.startswith("So far, a leads the race")
+
+
+def test_an_unfinished_study_names_no_winner():
+    assert words(study_of({"a": 100 + NOISE, "c": 10 + 2 * NOISE}, planned=12)).startswith("So far, a leads, with")
+
+
+def test_seeds_are_not_reckoned_from_the_few_of_a_dropped_configuration():
+    scores = {"a": 100 + NOISE, "b": 98 - NOISE, "c": [97.9, 100.9]}
+    findings = analyse(study_of(scores, raced=True, dropped={"c": "lost"}), fitted=0)
+    assert findings.answer[1] == "These runs can't tell a from b, nor from 1 configuration that the race dropped."
+    need = int(findings.ranking["seeds_needed"][1])
+    assert findings.answer[2].startswith(
+        f"About {need} seeds of each, {need - 4} more than now, would probably tell it from b."
+    )
+
+
+def test_confirming_a_few_does_not_rule_out_the_rest():
+    search = runs_of({"a": 100 + NOISE, "b": 99.5 - NOISE, "c": 99 - 2 * NOISE, "d": -50 - NOISE}, stage="search")
+    fresh = runs_of({"a": 100 + NOISE, "b": 50 - NOISE}, stage="confirm")
+    text = words(Results(pd.concat([search, fresh]), finalists=["a", "b"]))
+    assert text.startswith("a is the best of the 2 that ran again")
+    assert "The search had not ruled out 1 more, which has no fresh runs." in text
+
+
+def test_a_new_run_that_does_not_fail_is_predicted_from_the_good_ones():
+    findings = analyse(study_of({"a": [*(100 + NOISE), np.nan], "b": NOISE}), fitted=0)
+    half = stats.t.ppf(0.975, 3) * NOISE.std(ddof=1) * np.sqrt(1 + 1 / 4)
+    assert f"expect {100 - half:.2f} to {100 + half:.2f} (95% interval), unless that run fails." in findings.answer[-1]
+
+
+def test_repeats_of_a_seed_say_how_repeatable_a_run_is():
+    runs = runs_of({"a": [1.0, 2.0, 3.0]}, seed=0, repeat=[0, 1, 2])
+    text = words(Results(runs))
+    assert "rests on 3 repeats of one seed, which gives no interval" in text
+    assert "same configuration and seed differ, with a standard deviation of 1.00." in text
+    assert "gave identical scores" in words(Results(runs.assign(score=7.0)))
+    assert "same configuration and seed" not in words(study_of({"a": NOISE, "b": NOISE}))
+
+
+def test_the_chance_that_a_run_wins_is_of_runs_and_not_of_the_means_of_their_repeats():
+    runs = runs_of({"a": [0, 10, 0, 11], "b": [4, 4, 4, 4.5]}, seed=[0, 0, 1, 1] * 2, repeat=[0, 1] * 4)
+    results = Results(runs)
+    assert analyse(results).ranking["chance_better"][1] == 0.5
+    assert compare_sides(Side(results, "a"), Side(results, "b"))["chance_better"][0] == 0.5
+
+
+def test_a_study_that_mixes_settings_says_so():
+    provenance = [{"changes": []}, {"changes": ["steps was 10, and is now 20"]}, {}]
+    assert "may not be comparable: steps was 10" in words(study_of({"a": NOISE}, provenance=provenance))
 
 
 def test_an_outlier_is_kept_and_shown_both_ways():
@@ -124,6 +178,8 @@ def test_an_outlier_is_kept_and_shown_both_ways():
     ]
     assert findings.best == "b"
     assert "Without it, a would lead instead." in findings.cautions[-1]
+
+    assert "still leads, with a mean of 100.00." in words(runs[runs["config"] == "a"])
 
     findings = analyse(runs.assign(excluded=runs["score"].map({-80: "cable"})), fitted=0)
     assert findings.best == "a"

@@ -65,6 +65,8 @@ class Section:
 
     title: str
     blocks: Sequence[Block]
+    beside: Plot | None = None
+    """A small plot next to the blocks, or after them where there is no room."""
 
 
 @dataclass
@@ -127,7 +129,7 @@ class Page:
     def _paths(self, kind: type[Saved], folder: Path, suffix: str) -> dict[Path, Saved]:
         folder.mkdir(parents=True, exist_ok=True)
         paths: dict[Path, Saved] = {}
-        for block in _walk(block for section in self.sections for block in section.blocks):
+        for block in _walk(block for section in self.sections for block in (*section.blocks, section.beside) if block):
             if isinstance(block, kind):
                 stem, copy = _slug(block.name), 1
                 while (path := folder / f"{stem}{f'-{copy}' if copy > 1 else ''}.{suffix}") in paths:

@@ -1,10 +1,12 @@
 """The report of a study: a file for each section."""
 
-from rlsearch_analysis.answer import labels
+from rlsearch_analysis.cautions import labels
+from rlsearch_analysis.confirmation import hosts_of
 from rlsearch_analysis.findings import Findings
 from rlsearch_analysis.page import Page, Section, Text
 from rlsearch_analysis.phrases import count, listing
 from rlsearch_analysis.report import distributions, heat_maps, learning, parameters, problems, recipe, spread, standing
+from rlsearch_analysis.scoring import STAGES
 
 __all__ = ["build_report"]
 
@@ -15,7 +17,7 @@ def build_report(findings: Findings) -> Page:
     opening = [Text(lead, "lead"), *recipe.winning_parameters(findings), *map(Text, rest)]
     opening += [Text(caution, "caution") for caution in findings.cautions]
     sections = [
-        Section("The answer", opening),
+        Section("The answer", opening, standing.leaders(findings)),
         Section("Confirmation", standing.confirmation(findings)),
         Section("Ranking", standing.ranking(findings)),
         Section("Claims", distributions.claims(findings)),
@@ -36,5 +38,5 @@ def _subtitle(findings: Findings) -> str:
     size = f"{count(len(runs), 'run')} of {count(runs['config'].nunique(), 'configuration')}"
     if not algorithm:
         return size
-    hosts = listing([str(host) for host in runs["host"].dropna().unique()]) if "host" in runs else ""
+    hosts = listing(list(dict.fromkeys(host for stage in STAGES for host in hosts_of(runs, stage))))
     return f"{algorithm}{f' on {hosts}' if hosts else ''} · {size}"

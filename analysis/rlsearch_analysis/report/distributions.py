@@ -57,10 +57,12 @@ def section(findings: Findings) -> list[Block]:
         "their normality, and distributions fitted to them. Its intervals are too narrow on few runs, and its tests "
         "treat a few runs as 10,000, so the answer above doesn't rest on it."
     )
-    caption = (
-        "The dashed curve is the normal distribution, the solid one the best fit, the faint ones the next best, and a "
-        f"red line a claim. Fits are made for the leaders, given {FEWEST_SEEDS_TO_FIT} seeds, and for each claim."
-    )
+    caption = "The dashed curve is the normal distribution"
+    if len(findings.fits):
+        caption += ", the solid one the best fit, and the faint ones the next best."
+    else:
+        caption += f". Others are fitted for each claim, and for leaders with {FEWEST_SEEDS_TO_FIT} seeds or more."
+    caption += " A red line is a claim." * bool(claimed)
     blocks: list[Block] = [Text(text), Gallery(plots[:OPEN_PLOTS], caption)]
     if rest := plots[OPEN_PLOTS:]:
         blocks.append(Folded(count(len(rest), "more histogram"), [Gallery(rest)]))
@@ -97,7 +99,8 @@ def histogram(axes: Axes, means: np.ndarray, fits: pd.DataFrame, claim: float | 
             axes.plot(grid, getattr(stats, name).pdf(grid, *parameters), color=COLOURS[place], **style)
     axes.plot(grid, stats.norm.pdf(grid, means.mean(), means.std()), "--", color=INK, linewidth=0.8)
     if len(best):
-        text = f"{best['distribution'].iloc[0]}, p = {best['p'].iloc[0]:.2f}"
+        p = best["p"].iloc[0]
+        text = f"{best['distribution'].iloc[0]}, p {'< 0.01' if p < 0.01 else f'= {p:.2f}'}"
         axes.text(0, 0.98, text, transform=axes.transAxes, va="top", color=COLOURS[0])
     if claim is not None:
         axes.axvline(claim, ymax=0.85, color=RED, linewidth=1.1)

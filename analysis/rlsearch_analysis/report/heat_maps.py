@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from rlsearch_analysis.contenders import contenders
 from rlsearch_analysis.effects import is_numeric, parameter_table
 from rlsearch_analysis.findings import Findings
-from rlsearch_analysis.page import INK, Block, Gallery, Plot, Text, label
+from rlsearch_analysis.page import INK, Block, Folded, Gallery, Plot, Text, label
 from rlsearch_analysis.report.parameters import level_name
 from rlsearch_analysis.results import Results
 
@@ -20,6 +20,7 @@ __all__ = ["heat_maps"]
 
 MOST_PANELS = 12
 MOST_SCORES = 6
+OPEN_MAPS = 4
 MOST_TICKS = 12
 MARKS = (
     "The star is the best cell, and a dot marks each that can't be told from it (at the 5% level, allowing for the "
@@ -30,12 +31,15 @@ MARKS = (
 def section(findings: Findings) -> list[Block]:
     results = findings.results
     others = [score for score in results.scores if score not in ("score", results.objective) and score in findings.runs]
-    blocks: list[Block] = []
-    for score in ["score", *others][:MOST_SCORES]:
-        if plots := heat_maps(results, score, findings.rankings["search"] if score == "score" else None):
-            blocks += [Text(results.objective if score == "score" else score, "heading"), Gallery(plots)]
+    plots = heat_maps(results, "score", findings.rankings["search"])
+    if not plots:
+        return []
     raced = " These are raced means, which are biased." * results.raced
-    return [Text(f"Each cell is a mean over the search's seeds.{raced} {MARKS}"), *blocks] if blocks else []
+    further = [plot for score in others[: MOST_SCORES - 1] for plot in heat_maps(results, score)]
+    text = Text(f"Each cell is a mean over the search's seeds.{raced} {MARKS}")
+    if len(plots) + len(further) <= OPEN_MAPS or not further:
+        return [text, Gallery(plots + further)]
+    return [text, Gallery(plots), Folded("The other scores", [Gallery(further)])]
 
 
 def heat_maps(results: Results, score: str = "score", ranking: pd.DataFrame | None = None) -> list[Plot]:
@@ -80,8 +84,10 @@ def heat_maps(results: Results, score: str = "score", ranking: pd.DataFrame | No
         shown = own.drop_duplicates(pair)
         caption = "Each cell shows its best configuration over the other parameters." * (len(shown) < len(own))
         ticks = {axis: levels[axis] for axis in pair}
-        draw = partial(_draw, shown[pair].to_numpy(), ranking.loc[shown.index], ticks, scale, name, title)
-        size = (4.6, 3.6 if len(pair) == 2 else 1.9)
+        draw = partial(
+            _draw, shown[pair].to_numpy(), ranking.loc[shown.index], ticks, scale, name, title or label(name, 40)
+        )
+        size = (4.6, 3.6 if len(pair) == 2 else 2.4)
         plots.append(Plot(f"heat-map-{name}-{'-'.join(pair)}-{title}", draw, caption, size))
     return plots
 

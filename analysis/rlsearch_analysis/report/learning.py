@@ -12,12 +12,15 @@ from rlsearch_analysis.page import COLOURS, Block, Folded, Gallery, Plot, label
 
 TOGETHER = 5
 MOST_METRICS = 6
+# The interval of two seeds is thirteen standard errors each way, and would hide every other curve.
+FEWEST_SEEDS_FOR_BAND = 3
 
 
 def section(findings: Findings) -> list[Block]:
     leaders, others = [], []
     stages = [stage for stage in ("confirm", "search") if findings.samples[stage]]
     left_out = 0
+    colours: dict[str, str] = {}
     for stage in stages:
         curves = good_curves(findings.results, findings.featured, stage)
         by_metric = dict(list(curves.groupby("metric", observed=True)))
@@ -33,14 +36,13 @@ def section(findings: Findings) -> list[Block]:
                 title = f"The next {len(group)}" if start else f"The best {len(group)}" * (len(order) > TOGETHER)
                 title = ": ".join(filter(None, [f"{stage.capitalize()} stage" * (len(stages) > 1), title]))
                 name = f"curves-{stage}-{metric}" + f"-from-{start + 1}" * bool(start)
-                plot = Plot(name, partial(_draw, group, str(metric), title.capitalize()), size=(4.6, 3.4))
+                colours = colours or _colours(list(group), {})
+                draw = partial(_draw, group, _colours(list(group), colours), str(metric), title.capitalize())
+                plot = Plot(name, draw, size=(4.6, 3.4))
                 (others if start else leaders).append(plot)
     if not leaders:
         return []
-    caption = (
-        "The mean of the good runs, with its 95% Student t interval at each step; a single seed has no band. "
-        "Failed runs are not in these curves."
-    )
+    caption = "The mean of the good runs, with its 95% Student t interval at each step that has three seeds or more."
     if left_out > 0:
         caption += f" The study holds {left_out} more kinds of curve."
     blocks: list[Block] = [Gallery(leaders + others[: len(leaders) % 2], caption)]
@@ -49,15 +51,24 @@ def section(findings: Findings) -> list[Block]:
     return blocks
 
 
-def _draw(bands: dict[str, pd.DataFrame], metric: str, title: str, figure: Figure) -> None:
+def _colours(configs: list[str], given: dict[str, str]) -> dict[str, str]:
+    """A colour for each, the same from plot to plot for those that were `given` one."""
+    free = (colour for colour in COLOURS if colour not in [given.get(config) for config in configs])
+    return {config: given.get(config) or next(free) for config in configs}
+
+
+def _draw(bands: dict[str, pd.DataFrame], colours: dict[str, str], metric: str, title: str, figure: Figure) -> None:
     axes, lines = figure.subplots(), []
-    for place, (curve, colour) in enumerate(zip(bands.values(), COLOURS, strict=False)):
+    for place, (curve, colour) in enumerate(zip(bands.values(), colours.values(), strict=True)):
         marker = "o" if len(curve) == 1 else ""
         lines += axes.plot(curve["step"], curve["mean"], color=colour, marker=marker, zorder=10 - place)
-    # The band of two or three seeds can be wide enough to flatten the means.
+    # The band of a few seeds can be wide enough to flatten the means.
     low, high = axes.get_ylim()
-    for curve, colour in zip(bands.values(), COLOURS, strict=False):
-        axes.fill_between(curve["step"], curve["low"], curve["high"], color=colour, alpha=0.15, linewidth=0)
+    for curve, colour in zip(bands.values(), colours.values(), strict=True):
+        enough = curve["seeds"] >= FEWEST_SEEDS_FOR_BAND
+        axes.fill_between(
+            curve["step"], curve["low"].where(enough), curve["high"], color=colour, alpha=0.15, linewidth=0
+        )
     bottom, top = axes.get_ylim()
     axes.set_ylim(max(bottom, low - (high - low) / 2), min(top, high + (high - low) / 2))
     axes.set(xlabel="step", ylabel=label(metric), title=title)

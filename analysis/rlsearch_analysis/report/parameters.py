@@ -28,8 +28,8 @@ def section(findings: Findings) -> list[Block]:
         for name in names[:MOST_PLOTS]
     ]
     caption = (
-        "A dot is one configuration's mean in the search, in blue where it can't be told from the best, which is the "
-        "star. The other parameters change from dot to dot too."
+        "A dot is one configuration's mean in the search, in blue where it can't be told from the search's leader, the "
+        "star. Any other parameters change from dot to dot too."
     )
     if len(names) > MOST_PLOTS:
         caption += f" These are {MOST_PLOTS} of the {len(names)} parameters that vary."
@@ -41,10 +41,13 @@ def section(findings: Findings) -> list[Block]:
         "Each parameter's share in reaching the best quarter (Optuna's PED-ANOVA). The shares add up to 1 even when "
         f"nothing matters, and rest on {count(len(ranking), 'configuration')}."
     )
-    more = (
-        "The best mean among so many of these configurations, taken at random, ± one SD. A curve still climbing at its "
-        "end suggests searching on. It includes the winner's luck."
-    )
+    more = "The expected best mean among so many of these configurations, taken at random, the winner's luck included."
+    if findings.results.raced:
+        more += " Raced means rest on few seeds, which adds to that luck."
+    if findings.results.settings.get("searcher") == "optuna":
+        more += " Optuna chose them, so this is not what a random search would give."
+    else:
+        more += " A curve still climbing at its end suggests searching on."
     summary = [
         Plot("importances", partial(_importances, findings.importances.head(MOST_PLOTS)), why),
         Plot("expected-best", partial(_expected_best, findings), more),
@@ -111,7 +114,6 @@ def _importances(table: pd.DataFrame, figure: Figure) -> None:
 def _expected_best(findings: Findings, figure: Figure) -> None:
     axes, table = figure.subplots(), findings.expected_best
     axes.plot(table["tried"], table["best"])
-    axes.fill_between(table["tried"], table["best"] - table["sd"], table["best"] + table["sd"], alpha=0.15, linewidth=0)
     axes.set(xlabel="configurations tried", ylabel=label(findings.results.objective), title="What more search buys")
     axes.locator_params(axis="x", integer=True)
     axes.grid(axis="y")

@@ -35,7 +35,8 @@ def winning_parameters(findings: Findings) -> list[Block]:
     table = varying(parameter_table(findings.results.configs))
     own = table.loc[findings.best].dropna() if findings.best in table.index else {}
     facts = {name: f"{value:.5g}" if isinstance(value, float) else value for name, value in own.items()}
-    return [Facts(facts)] if facts else []
+    in_its_name = {f"{name}={value}" for name, value in facts.items()} <= set(str(findings.best).split(","))
+    return [] if in_its_name else [Facts(facts)]
 
 
 def _launch(launch: dict[str, Any]) -> list[Block]:
@@ -56,7 +57,7 @@ def _seeds(findings: Findings) -> list[Block]:
     note = (
         "A seed gives the same random streams in every configuration, so comparisons are paired."
         if results.paired
-        else "The seeds only number the runs, so comparisons are not paired."
+        else "Equal seeds are not taken to mean equal random streams, so comparisons are not paired."
     )
     return [Text("Seeds", "heading"), Facts(facts), Text(note, "note")] if facts else []
 

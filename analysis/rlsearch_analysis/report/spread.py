@@ -4,6 +4,7 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from rlsearch_analysis.findings import Findings
@@ -24,11 +25,19 @@ def section(findings: Findings) -> list[Block]:
         size = (4.6, 1.0 + 0.21 * rows) if rows <= MOST_NAMED else (4.6, 4.6)
         title = f"{stage.capitalize()} stage" if len(stages) > 1 else ""
         plots.append(Plot(f"runs-{stage}", partial(_draw, findings, stage, title), size=size))
-    caption = (
-        "A dot is one run, in blue where its configuration can't be told from the best. Means and their 95% intervals "
-        "are in black. A red cross is a failed run, at the score that it counts as."
-    )
+    caption = "A dot is one run, in blue where its configuration can't be told from the best. Means are in black"
+    named = any(len(findings.rankings[stage]) <= MOST_NAMED for stage in stages)
+    caption += ", with their 95% intervals as far as they fit." if named else "."
+    if any(findings.rankings[stage]["failed"].any() for stage in stages):
+        caption += " A red cross is a failed run, at the score that it counts as."
     return [Gallery(plots, caption), Folded("What one new run will give", [_new_run(findings)])]
+
+
+def near_runs(axes: Axes, values: np.ndarray) -> None:
+    """Keep the x axis near these scores. The interval of two seeds is wide enough to squeeze all else into a line."""
+    if margin := np.ptp(values) / 4:
+        left, right = axes.get_xlim()
+        axes.set_xlim(max(left, values.min() - margin), min(right, values.max() + margin))
 
 
 def _draw(findings: Findings, stage: str, title: str, figure: Figure) -> None:
@@ -48,7 +57,8 @@ def _draw(findings: Findings, stage: str, title: str, figure: Figure) -> None:
     if len(table) <= MOST_NAMED:
         axes.hlines(places, table["low"], table["high"], color=INK, linewidth=1)
         axes.plot(table["mean"], places, "|", color=INK, markersize=8, markeredgewidth=1.6)
-        axes.set_yticks(places, [label(config, 18) for config in table["config"]])
+        axes.set_yticks(places, [label(config, 24) for config in table["config"]])
+        near_runs(axes, values)
     else:
         axes.plot(table["mean"], places, color=INK, linewidth=1)
         axes.set_ylabel("place in the ranking")
@@ -57,12 +67,12 @@ def _draw(findings: Findings, stage: str, title: str, figure: Figure) -> None:
 
 
 def _new_run(findings: Findings) -> Table:
-    columns = {"config": "Configuration", "mean": "Mean", "sd": "SD", "run_low": "One run from", "run_high": "to"}
+    columns = {"config": "Configuration", "good_mean": "Mean", "run_low": "One run from", "run_high": "to"}
     columns |= {"tolerance_low": "Nine in ten from", "tolerance_high": "up to", "normal_p": "Normality p"}
     shown: pd.DataFrame = findings.ranking[list(columns)].rename(columns=columns)
     caption = (
-        f"From the {findings.stage} stage: the 95% prediction interval of one run, and the tolerance interval that "
-        "holds nine runs in ten with 95% confidence. Both assume normal scores; a small p (Shapiro-Wilk, on the runs "
-        "themselves) says that they aren't."
+        f"From the good runs of the {findings.stage} stage: the 95% prediction interval of one run, and the tolerance "
+        "interval that holds nine runs in ten with 95% confidence. Both assume normal scores; a small p (Shapiro-Wilk, "
+        "on the runs themselves) says that they aren't."
     )
     return Table("one-new-run", shown, caption, {"Normality p": probability})

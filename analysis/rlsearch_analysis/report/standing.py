@@ -4,13 +4,44 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from rlsearch_analysis.answer import unbiased
 from rlsearch_analysis.confirmation import hosts_of
 from rlsearch_analysis.findings import Findings
 from rlsearch_analysis.page import ACCENT, GREY, Block, Folded, Plot, Table, Text, label
 from rlsearch_analysis.phrases import count, listing, probability
+from rlsearch_analysis.report.spread import near_runs
 
 STANDINGS = {"best": "best", "tied": "may be best", "worse": "worse", "failed": "no good run"}
+LEADERS = 10
+
+
+def leaders(findings: Findings) -> Plot | None:
+    """The top of the ranking that the answer rests on."""
+    if findings.best is None or len(findings.ranking) < 2:
+        return None
+    top = findings.ranking[findings.ranking["verdict"] != "failed"].head(LEADERS)
+    confirmed = findings.stage == "confirm"
+    searched = findings.confirmation["search_mean"][top.index] if confirmed else pd.Series()
+
+    def draw(figure: Figure) -> None:
+        axes, places = figure.subplots(), np.arange(len(top))
+        colours = np.where(top["verdict"] == "worse", GREY, ACCENT)
+        axes.hlines(places, top["low"], top["high"], color=colours)
+        axes.scatter(top["mean"], places, 26, colours, zorder=3)
+        if len(searched):
+            axes.plot(searched, places - 0.25, "o", color=GREY, markerfacecolor="white", markersize=4.5)
+        values = [findings.samples[findings.stage][config].values for config in top["config"]]
+        near_runs(axes, np.concatenate([*values, searched.dropna().to_numpy(float)]))
+        axes.set_yticks(places, [label(config, 20) for config in top["config"]])
+        axes.set(ylim=(len(top) - 0.5, -0.7), xlabel=label(findings.results.objective))
+        axes.locator_params(axis="x", nbins=4)
+        axes.grid(axis="x")
+
+    caption = f"{'Confirmed means' if confirmed else 'Raced means' if findings.results.raced else 'Means'}"
+    caption += f" of the first {len(top)}" * (len(top) < len(findings.ranking))
+    caption += " with their 95% intervals" * bool(top["low"].notna().any()) + "."
+    caption += " Grey ones are worse than the first." * bool((top["verdict"] == "worse").any())
+    caption += " Rings are the search's means." * bool(searched.notna().any())
+    return Plot("leaders", draw, caption, (3.4, 0.8 + 0.28 * len(top)))
 
 
 def ranking(findings: Findings) -> list[Block]:
@@ -39,15 +70,17 @@ def confirmation(findings: Findings) -> list[Block]:
     table, changed = findings.confirmation, findings.changed
     if table.empty:
         return []
-    text = "These configurations ran again on seeds that the search never saw."
-    blocks: list[Block] = [Text(f"{text} {unbiased(findings)}" if findings.stage == "confirm" else text)]
+    blocks: list[Block] = [Text("These configurations ran again, on seeds that the search never saw.")]
     blocks += _ranking_tables(findings, "confirm")
     if table["search_mean"].isna().all() or table["mean"].isna().all():
         return blocks
 
     name, heading = ("gap", "Gap") if changed else ("overstated", "Overstated by")
     stages = ["Search", "Confirmed"]
-    caption = "How much better the search's mean was than the confirmed one. Below zero, the search understated it."
+    caption = (
+        "How much better the search's mean was than the confirmed one; below zero, the search understated it. "
+        "The interval is that of the confirmed mean."
+    )
     if changed:
         caption = (
             f"The stages differ in {changed}. The gap is the confirmed mean less the search's; "
@@ -59,24 +92,10 @@ def confirmation(findings: Findings) -> list[Block]:
     columns = {"config": "Configuration", "search_rank": "Search rank", "search_mean": stages[0], "mean": stages[1]}
     columns |= {name: heading, f"{name}_low": "95% from", f"{name}_high": "to"}
     shown = table[list(columns)].rename(columns=columns)
-    top = table.head(30)
-
-    def draw(figure: Figure) -> None:
-        axes, places = figure.subplots(), np.arange(len(top))
-        axes.hlines(places, top["low"], top["high"], color=ACCENT)
-        axes.plot(top["search_mean"], places - 0.2, "o", color=GREY, markerfacecolor="white", label=label(stages[0]))
-        axes.plot(top["mean"], places, "o", color=ACCENT, label=label(stages[1]))
-        axes.set_yticks(places, [label(config, 18) for config in top["config"]])
-        axes.set(ylim=(len(top) - 0.5, -0.7), xlabel=label(findings.results.objective))
-        axes.grid(axis="x")
-        figure.legend(loc="outside upper right", ncols=2)
-
-    size = (4.6, 1.1 + 0.3 * len(top))
     return [
         *blocks,
         Text("The gap between the hosts" if changed == "host" else "Against the search", "heading"),
         Table("search-against-confirmation", shown, caption, {"Search rank": "{:.0f}".format}),
-        Plot("confirmation", draw, "Confirmed means with their 95% intervals, and the search's means.", size),
     ]
 
 
@@ -86,13 +105,16 @@ def _ranking_tables(findings: Findings, stage: str) -> list[Block]:
     standing = table["verdict"].map(STANDINGS)
     if (table["verdict"] == "tied").any():
         standing[0] = "leads" if table["mean"][0] != table["mean"][1] else STANDINGS["tied"]
+    elif findings.unfinished or (results.raced and stage == "search"):
+        standing = standing.replace("best", "leads")
+    dropped = table["config"].isin(list(results.dropped) if stage == "search" else [])
     if stage == "search":
-        standing = standing.mask(table["config"].isin(list(results.dropped)), standing + "; dropped")
+        standing = standing.mask(dropped, "dropped; " + standing.replace(STANDINGS["tied"], "not ruled out"))
     else:
         standing = standing.mask(~findings.confirmation["finalist"], standing + "; no longer a finalist")
     mean = "Raced mean" if results.raced and stage == "search" else "Mean"
     columns = {"place": "#", "config": "Configuration", "mean": mean, "low": "95% from", "high": "to"}
-    columns |= {"standing": "Standing", "median": "Median", "iqm": "IQM", "seeds": "Seeds"}
+    columns |= {"standing": "Standing", "median": "Median", "iqm": "IQM", "sd": "SD", "seeds": "Seeds"}
     if (table["runs"] != table["seeds"]).any():
         columns["runs"] = "Runs"
     if table["failed"].any():
@@ -100,16 +122,18 @@ def _ranking_tables(findings: Findings, stage: str) -> list[Block]:
     shown = table.assign(place=table.index + 1, standing=standing)[list(columns)].rename(columns=columns)
     caption = (
         f"{results.objective}, {'lower' if results.mode == 'min' else 'higher'} being better, with Student t intervals "
-        "over seeds. Shaded rows can't be told from the best. IQM is the mean of the middle half."
+        f"over seeds. Shaded rows {'stayed in the race and ' * bool(dropped.any())}can't be told from the first. "
+        "IQM is the mean of the middle half."
     )
-    contending = set(table.index[table["verdict"].isin(["best", "tied"])])
+    contending = set(table.index[table["verdict"].isin(["best", "tied"]) & ~dropped])
     blocks: list[Block] = [Table(f"{prefix}ranking", shown, caption, highlight=contending)]
     if len(table) > 1 and table["verdict"][0] == "best":
         columns = {"config": "Configuration", "behind": "Behind by", "test": "Test", "p": "Corrected p"}
         columns |= {"chance_better": "Chance that its run wins", "seeds_needed": "Seeds to settle it"}
         caption = (
-            "The test is paired where seeds are shared, and corrected both for the number of comparisons and for the "
-            "leader having been picked from these runs. A single seed can't be tested."
+            "A paired test, and its gap, use only the seeds that both have. Each p is corrected for the number of "
+            "comparisons and for the leader having been picked from these runs. A single seed can't be tested. The "
+            "seeds, in all and of each, would find a true gap of this size four times in five."
         )
         formats = {
             "Corrected p": probability,

@@ -25,8 +25,8 @@ def command(
     fits: Annotated[
         str, Option(metavar="paper|all|NAME,...", help="The paper's six distributions, or all or some of SciPy's.")
     ] = "paper",
-    fit_top: Annotated[int, Option(min=0, help="Fit for this many of the best, and for each claim.")] = 5,
-    fit_seconds: Annotated[float, Option(help="The time limit of each fit beyond the paper's six.")] = 5.0,
+    fit_top: Annotated[int, Option(min=0, help="Fit for this many of the best, and for each claim.")] = 6,
+    fit_seconds: Annotated[float, Option(help="The CPU time that each fit may take, unless --fits is paper.")] = 5.0,
     seed: Annotated[int, Option(min=0, help="The bootstrap's seed.")] = 0,
     exclude: Annotated[
         list[str] | None, Option(metavar="CONFIG:SEED", help="Leave a run out from now on. Needs --reason.")

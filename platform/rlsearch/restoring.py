@@ -8,6 +8,9 @@ from rlsearch.record import RunKey, Task
 from rlsearch.study import Study
 
 
+ROBOTS = ("ur5", "senseact")  # By name, since looking another host up may import the user's code.
+
+
 def restore(study: Study, key: RunKey) -> tuple[Job, Task]:
     launch, params = study.origin(key)
     settings = launch.settings
@@ -31,4 +34,8 @@ def restore(study: Study, key: RunKey) -> tuple[Job, Task]:
         folder=folder,
         files=files,
     )
+    now = (study.settings.get("confirm") or {}) if key.stage == "confirm" else study.settings
+    if job.host_name in ROBOTS and now.get("host") == job.host_name:
+        # The address that the run had may be another machine's by now.
+        job.host_params = job.host_params | {k: v for k, v in now["host_params"].items() if k in job.host.incidental}
     return job, Task(key, params)

@@ -19,7 +19,7 @@ __all__ = ["SimulatorParameters", "UR5Reacher2D"]
 
 
 class SimulatorParameters(Parameters):
-    delay: float = Field(0.04, ge=0, le=0.4, description="Seconds from an action to the arm's reaction.")
+    delay: float = Field(0.08, ge=0, le=0.4, description="Seconds from an action to the arm's reaction; calibrated.")
     angle_noise: float = Field(0.0, ge=0, le=0.05, description="Standard deviation of a measured angle, in rad.")
     speed_noise: float = Field(0.0, ge=0, le=0.2, description="Standard deviation of a measured speed, in rad/s.")
     box_low: Point = Field(task.BOX_LOW, description="The task's box, which holds the targets and pushes the arm back.")

@@ -3,10 +3,11 @@
 import numpy as np
 import pytest
 
+from rlsearch.algorithms.onpolicy.adam import NO_STEP
 from rlsearch.algorithms.onpolicy.fisher import Fisher
 from rlsearch.algorithms.onpolicy.network import new_network, predict
-from rlsearch.algorithms.onpolicy.surrogate import add_policy_gradient
-from rlsearch.algorithms.onpolicy.value import add_value_gradient
+from rlsearch.algorithms.onpolicy.surrogate import policy_gradient
+from rlsearch.algorithms.onpolicy.value import value_gradient
 from tests.algorithms.oracle import Twin, assert_close, flat, random_network, random_samples
 
 # Sizes that leave a remainder of every vector, tile and chunk, and the paper's extremes.
@@ -50,7 +51,7 @@ def test_policy_gradient(sizes, n, discrete, clip, entropy_coef, generator):
     net = random_network(sizes, generator)
     samples = random_samples(net, discrete, n + 5, generator, drift=0.3 if n > 1 else 0.01)
     rows = generator.permutation(n + 5)[:n].astype(np.uint32)
-    add_policy_gradient(net, samples, rows, clip, entropy_coef)
+    policy_gradient(net, samples, rows, clip, entropy_coef, NO_STEP)
     twin, ours = Twin(net, sizes[1]), flat(net, net.gradient, sizes[1])
     assert_close(ours, twin.gradient(-twin.objective(samples, rows, clip, entropy_coef)))
     assert np.count_nonzero(ours) == np.count_nonzero(net.gradient), "the padding must get no gradient"
@@ -61,7 +62,8 @@ def test_value_gradient(sizes, n, generator):
     net = random_network([*sizes[:-1], 1], generator)
     x, targets = generator.normal(size=(n + 5, sizes[0])).astype(np.float32), generator.normal(size=n + 5)
     rows = generator.permutation(n + 5)[:n].astype(np.uint32)
-    add_value_gradient(net, x, targets, rows)
+    for _ in range(2):  # the second leaves nothing of the first
+        value_gradient(net, x, targets, rows, NO_STEP)
     twin = Twin(net, sizes[1])
     assert_close(flat(net, net.gradient, sizes[1]), twin.gradient(twin.value_loss(x[rows], targets[rows])))
 

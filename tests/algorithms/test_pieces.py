@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from rlsearch.algorithms.onpolicy.adam import descend, new_adam
+from rlsearch.algorithms.onpolicy.adam import descend, new_adam, next_step
 from rlsearch.algorithms.onpolicy.filter import absorb, new_filter, normalise
 from rlsearch.algorithms.onpolicy.network import initial_layers
 from rlsearch.algorithms.onpolicy.value import gae
@@ -45,9 +45,9 @@ def test_filter():
 
 def test_adams_first_step_adds_epsilon_to_the_uncorrected_root():
     theta, gradient = np.zeros(32, np.float32), np.full(32, 1e-3, np.float32)
-    descend(new_adam(theta, 1e-5), theta, gradient, 0.5)
+    adam = new_adam(theta, 1e-5)
+    descend(next_step(adam, theta, gradient, 0.5), gradient)
     assert theta == pytest.approx(-0.5 * 3.16228e-5 / (3.16228e-5 + 1e-5), rel=1e-5)
-    assert not gradient.any()
 
 
 def test_adam_over_many_steps_and_scales():
@@ -56,7 +56,7 @@ def test_adam_over_many_steps_and_scales():
     ours, plain = new_adam(theta, 1e-8), PlainAdam(1e-8)
     for gradient in (scales * generator.normal(1, 1, (300, 64))).astype(np.float32):
         expected += plain.step(gradient.astype(float), 0.01)
-        descend(ours, theta, gradient, 0.01)
+        descend(next_step(ours, theta, gradient, 0.01), gradient)
     np.testing.assert_allclose(theta, expected, rtol=1e-5)
 
 

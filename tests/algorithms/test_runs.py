@@ -12,14 +12,14 @@ import numpy as np
 import pytest
 from gymnasium import spaces
 
-from rlsearch.algorithms.onpolicy.evaluation import evaluate
-from rlsearch.algorithms.onpolicy.policy import Policy
 from rlsearch.algorithms.ppo import PPO
 from rlsearch.algorithms.trpo import TRPO
 from rlsearch.errors import Diverged
+from rlsearch.policies.plain import PlainPolicy
 from rlsearch.seeds import Seeds
 from rlsearch_hosts.ur5.simulator import UR5Reacher2D
 from tests.algorithms.probes import MatchTheCue, NameTheCue, Probe, train
+from tests.algorithms.stored import compiled_policy
 
 each_algorithm = pytest.mark.parametrize("algorithm", [PPO, TRPO], ids=["ppo", "trpo"])
 
@@ -102,7 +102,7 @@ def test_the_smallest_batch_and_network(algorithm):
 )
 def test_any_box_of_actions(space):
     run = train(PPO, Probe(action_space=space), 100)
-    assert Policy.from_arrays(run.policy)([0, 0]) in space
+    assert PlainPolicy.from_arrays(run.policy)([0, 0]) in space
 
 
 @pytest.mark.parametrize("make_env", [UR5Reacher2D, MatchTheCue, NameTheCue])
@@ -110,9 +110,7 @@ def test_a_stored_policy_earns_the_runs_eval_return(make_env):
     run, env = train(PPO, make_env(), 500, hidden_layers=2, hidden_size=20, eval_episodes=3), make_env()
     np.savez(file := io.BytesIO(), allow_pickle=False, **run.policy)
     arrays, seed = np.load(io.BytesIO(file.getvalue())), Seeds(0).integer("evaluation")
-    assert evaluate(Policy.from_arrays(arrays), env, 3, seed).mean() == run.scores["eval_return"]
-
-    policy, total = Policy.from_arrays(arrays, env.observation_space), 0.0
+    policy, total = PlainPolicy.from_arrays(arrays).fitted_to(env.observation_space, env.action_space), 0.0
     for episode in range(3):
         observation, done = env.reset(seed=None if episode else seed)[0], False
         while not done:
@@ -126,15 +124,12 @@ def test_a_stored_policy_needs_only_numpy():
     observation = np.linspace(-2, 2, 8)
     x = np.clip((observation - arrays["observation_mean"]) / arrays["observation_std"], -5, 5)
     mean = np.tanh(x @ arrays["weights_0"] + arrays["biases_0"]) @ arrays["weights_1"] + arrays["biases_1"]
-    assert Policy.from_arrays(arrays)(observation) == pytest.approx(mean.clip(-1, 1), abs=1e-5)
+    assert compiled_policy(arrays)(observation) == pytest.approx(mean.clip(-1, 1), abs=1e-5)
 
 
-def test_a_policy_refuses_an_environment_that_it_does_not_fit():
-    policy = Policy.from_arrays(train(PPO, Probe(), 1).policy)
-    with pytest.raises(ValueError, match="needs 8 numbers"):
-        evaluate(policy, UR5Reacher2D(), 1, 0)
-    with pytest.raises(ValueError, match="takes 2 numbers"):
-        policy(np.zeros(8))
+def test_an_observation_of_the_wrong_size_is_refused():
+    with pytest.raises(ValueError, match="an observation of 3 numbers"):
+        train(PPO, Probe(observe=lambda: [0, 0, 0]), 100)
 
 
 @each_algorithm
@@ -183,6 +178,7 @@ def test_an_unfit_environment_is_refused(algorithm, env, message):
         ({"batch_size": 32}, "minibatch_size 64 must be at most batch_size 32"),
         ({"hidden_layers": 4, "hidden_size": 2048}, "the limit is 5,000,000"),
         ({"batch_size": 2**20, "hidden_size": 512}, "the limit is 50,000,000"),
+        ({"batch_size": 2**20, "hidden_layers": 16, "hidden_size": 1}, "the limit is 50,000,000"),
         ({"gamma": 1.01}, "gamma"),
     ],
 )

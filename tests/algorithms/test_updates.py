@@ -37,13 +37,14 @@ class Case:
 
 @each_policy
 @pytest.mark.parametrize(("schedule", "scale"), [("constant", 1), ("linear", 0.25)])
-def test_ppo(discrete, schedule, scale):
+@pytest.mark.parametrize("size", [32, 70], ids=["one chunk", "two chunks"])
+def test_ppo(discrete, schedule, scale, size):
     case = Case(discrete)
-    params = PPO.params(step_size=0.02, minibatch_size=32, epochs=3, entropy_coef=0.05, schedule=schedule)
+    params = PPO.params(step_size=0.02, minibatch_size=size, epochs=3, entropy_coef=0.05, schedule=schedule)
     ours = np.concatenate(case.update(PPOLearner, params, remaining=0.25))
 
     policy, value, adam, moved = case.policy_twin, case.value_twin, PlainAdam(1e-5), 0
-    for rows in case.minibatches(3, 32):
+    for rows in case.minibatches(3, size):
         loss = value.value_loss(case.samples.x[rows], case.targets[rows])
         loss = loss - policy.objective(case.samples, rows, 0.2 * scale, 0.05)
         step = adam.step(torch.cat(torch.autograd.grad(loss, [policy.theta, value.theta])).numpy(), 0.02 * scale)

@@ -6,10 +6,10 @@ from typing import Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from rlsearch.algorithms.onpolicy.adam import Adam, descend, new_adam
+from rlsearch.algorithms.onpolicy.adam import Adam, new_adam, next_step
 from rlsearch.algorithms.onpolicy.network import Network
 from rlsearch.algorithms.onpolicy.parameters import OnPolicyParameters, check
-from rlsearch.algorithms.onpolicy.surrogate import Samples, add_policy_gradient
+from rlsearch.algorithms.onpolicy.surrogate import Samples, policy_gradient
 from rlsearch.algorithms.onpolicy.training import compile_kernels, train
 from rlsearch.algorithms.onpolicy.value import fit_value
 from rlsearch.algorithms.onpolicy.vectors import FLUSH_DENORMALS, swap_float_mode
@@ -75,8 +75,8 @@ def fit_policy(
     for _ in range(epochs):
         shuffle(stream, order)
         for start in range(0, len(order) - minibatch_size + 1, minibatch_size):
-            add_policy_gradient(net, samples, order[start : start + minibatch_size], clip, entropy_coef)
-            descend(adam, net.theta, net.gradient, step_size)
+            step = next_step(adam, net.theta, net.gradient, step_size)
+            policy_gradient(net, samples, order[start : start + minibatch_size], clip, entropy_coef, step)
     swap_float_mode(mode)
 
 

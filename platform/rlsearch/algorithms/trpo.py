@@ -8,12 +8,12 @@ from typing import NamedTuple
 import numpy as np
 from pydantic import Field
 
-from rlsearch.algorithms.onpolicy.adam import new_adam
+from rlsearch.algorithms.onpolicy.adam import NO_STEP, new_adam
 from rlsearch.algorithms.onpolicy.fisher import Fisher
 from rlsearch.algorithms.onpolicy.matrices import dot
 from rlsearch.algorithms.onpolicy.network import Network, log_std_of
 from rlsearch.algorithms.onpolicy.parameters import OnPolicyParameters, check
-from rlsearch.algorithms.onpolicy.surrogate import Samples, add_policy_gradient, log_probabilities
+from rlsearch.algorithms.onpolicy.surrogate import Samples, log_probabilities, policy_gradient
 from rlsearch.algorithms.onpolicy.training import compile_kernels, train
 from rlsearch.algorithms.onpolicy.value import fit_value
 from rlsearch.contracts import Algorithm
@@ -46,8 +46,7 @@ class TRPOLearner:
 
     def _step_policy(self, samples: Samples) -> None:
         p, net = self.params, self.policy
-        net.gradient[:] = 0
-        add_policy_gradient(net, samples, np.arange(len(samples.x), dtype=np.uint32), math.inf, p.entropy_coef)
+        policy_gradient(net, samples, np.arange(len(samples.x), dtype=np.uint32), math.inf, p.entropy_coef, NO_STEP)
         g = -net.gradient
         if np.abs(g).max() <= 1e-8:
             return

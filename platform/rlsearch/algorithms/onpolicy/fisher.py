@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from rlsearch.algorithms.onpolicy.adam import NO_STEP
 from rlsearch.algorithms.onpolicy.network import (
     Network,
     backward,
@@ -53,4 +54,4 @@ def _add_product(net: Network, discrete: bool, v: np.ndarray, x: np.ndarray, hid
                 weight = math.exp(-2.0 * net.theta[log_std]) / len(x)
                 for i in range(n):
                     net.dy[i, o] *= weight
-        backward(net, x[start:], hidden[start:], n)
+        backward(net, x[start:], hidden[start:], n, False, NO_STEP)

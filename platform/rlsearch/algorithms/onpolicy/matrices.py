@@ -4,7 +4,21 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rlsearch.algorithms.onpolicy.vectors import LANES, clamp, fma, load, read, splat, store, total, transpose_8x8
+from rlsearch.algorithms.onpolicy.adam import Step, descend_vector
+from rlsearch.algorithms.onpolicy.vectors import (
+    LANES,
+    address_of,
+    clamp,
+    fma,
+    load,
+    load_like,
+    read,
+    splat,
+    stack,
+    store,
+    total,
+    transpose_8x8,
+)
 from rlsearch_hosts.jit import lean_kernel
 
 
@@ -18,11 +32,6 @@ class Matrix(NamedTuple):
 
 ZERO = Matrix(0, 0, 0)
 LINEAR, TANH, TIMES_SLOPE = range(3)
-
-
-@lean_kernel(forceinline=True)
-def address_of(array: np.ndarray) -> Any:
-    return np.intp(array.ctypes.data)
 
 
 @lean_kernel(forceinline=True)
@@ -58,20 +67,26 @@ def _begin(start: Matrix, i: int, j: int) -> Any:
 
 
 @lean_kernel(forceinline=True)
-def _finish(z: Any, c: Matrix, i: int, j: int, then: int, h: Matrix) -> None:
+def _finish(z: Any, c: Matrix, i: int, j: int, then: int, h: Matrix, step: Step) -> None:
     if then == TANH:
         z = tanh(z)
     elif then == TIMES_SLOPE:
-        activation = load(h.address, at(h, i, j))
+        activation = load_like(h.address, at(h, i, j), h.row, z)
         z = fma(z * activation, -0.0 - activation, z)
-    store(c.address, at(c, i, j), z)
+    if step.theta:
+        descend_vector(step, c.address, at(c, i, j), c.row, z)
+    else:
+        store(c.address, at(c, i, j), c.row, z)
 
 
 @lean_kernel(forceinline=True)
-def product(c: Matrix, start: Matrix, a: Matrix, b: Matrix, m: int, k: int, n: int, then: int, h: Matrix) -> None:
+def product(
+    c: Matrix, start: Matrix, a: Matrix, b: Matrix, m: int, k: int, n: int, then: int, h: Matrix, step: Step
+) -> None:
     """c[m, n] = then(start[m, n] + a[m, k] @ b[k, n]), where n is a multiple of `LANES`.
 
     `then` is `LINEAR`, `TANH`, or `TIMES_SLOPE`, which multiplies by 1 - h², the slope of tanh where it gave h[m, n].
+    Unless `step` is `NO_STEP`, c is a part of the gradient, and the result goes to Adam and not into c.
     """
     for j in range(0, n, LANES):
         for i in range(0, m - 3, 4):
@@ -87,15 +102,12 @@ def product(c: Matrix, start: Matrix, a: Matrix, b: Matrix, m: int, k: int, n: i
                 z1 = fma(read(a.address, at(a, i + 1, p)), strip, z1)
                 z2 = fma(read(a.address, at(a, i + 2, p)), strip, z2)
                 z3 = fma(read(a.address, at(a, i + 3, p)), strip, z3)
-            _finish(z0, c, i, j, then, h)
-            _finish(z1, c, i + 1, j, then, h)
-            _finish(z2, c, i + 2, j, then, h)
-            _finish(z3, c, i + 3, j, then, h)
+            _finish(stack((z0, z1, z2, z3)), c, i, j, then, h, step)
         for i in range(m - m % 4, m):
             z0, z1 = _begin(start, i, j), splat(0.0)
             for p in range(k):  # two sums take turns, so that each multiply-add need not wait for the last
                 z0, z1 = z1, fma(read(a.address, at(a, i, p)), load(b.address, at(b, p, j)), z0)
-            _finish(z0 + z1, c, i, j, then, h)
+            _finish(z0 + z1, c, i, j, then, h, step)
 
 
 @lean_kernel(forceinline=True)
@@ -123,13 +135,13 @@ def add_dots(y: np.ndarray, a: Matrix, b: Matrix, k: int) -> None:
 
 
 @lean_kernel(forceinline=True)
-def add_rows(sums: Matrix, a: Matrix, m: int, n: int) -> None:
-    """sums[1, n] += the sum of the rows of a[m, n]."""
+def sum_rows(c: Matrix, start: Matrix, a: Matrix, m: int, n: int, step: Step) -> None:
+    """c[1, n] = start[1, n] + the sum of the rows of a[m, n]. `step` is as in `product`."""
     for j in range(0, n, LANES):
-        z = load(sums.address, at(sums, 0, j))
+        z = _begin(start, 0, j)
         for i in range(m):
             z = z + load(a.address, at(a, i, j))
-        store(sums.address, at(sums, 0, j), z)
+        _finish(z, c, 0, j, LINEAR, ZERO, step)
 
 
 @lean_kernel(forceinline=True)

@@ -7,14 +7,15 @@ All parameters are one flat float32 vector θ, so that Adam and conjugate gradie
     the head's biases   (outputs,)
     log_std             (outputs,)   used by a Gaussian policy only
 
-`width` is the hidden size rounded up to whole vectors. The extra units have zero weights in and out, hence zero
-gradients, and stay so.
+`width` is the hidden size rounded up to whole vectors. As the next layer's inputs, `units` counts it rounded up to 8.
+The extra units have zero weights in and out, hence zero gradients, and stay so.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
+from rlsearch.algorithms.onpolicy.adam import NO_STEP, Step, descend
 from rlsearch.algorithms.onpolicy.matrices import (
     LINEAR,
     TANH,
@@ -22,14 +23,13 @@ from rlsearch.algorithms.onpolicy.matrices import (
     ZERO,
     Matrix,
     add_dots,
-    add_rows,
-    address_of,
     flipped,
     product,
+    sum_rows,
     transpose,
     view,
 )
-from rlsearch.algorithms.onpolicy.vectors import LANES, aligned_zeros, padded
+from rlsearch.algorithms.onpolicy.vectors import LANES, address_of, aligned_zeros, padded, splat, store
 from rlsearch_hosts.jit import lean_kernel
 
 Layers = list[tuple[np.ndarray, np.ndarray]]
@@ -38,6 +38,7 @@ Layers = list[tuple[np.ndarray, np.ndarray]]
 
 class Shape(NamedTuple):
     inputs: int
+    units: int
     width: int
     layers: int
     outputs: int
@@ -70,7 +71,7 @@ def initial_layers(sizes: list[int], head_norm: float, generator: np.random.Gene
 
 def new_network(layers: Layers) -> Network:
     (inputs, size), outputs = layers[0][0].shape, len(layers[-1][1])
-    shape = Shape(inputs, padded(size), len(layers) - 1, outputs)
+    shape = Shape(inputs, padded(size, 8), padded(size), len(layers) - 1, outputs)
     chunk = 64 if shape.width <= 256 else 16
     theta, gradient, transposed = aligned_zeros(3, padded(_log_std_start.py_func(shape) + outputs))
     for (w, b), (plain_w, plain_b) in zip(_views(shape, theta), layers, strict=True):
@@ -99,7 +100,7 @@ def plain_layers(shape: Shape, theta: np.ndarray, hidden_size: int) -> Layers:
 def _views(shape: Shape, theta: np.ndarray) -> Layers:
     """Weights (inputs, strips, LANES) and biases (strips, LANES) of each layer; then the head's, as plain layers."""
     views = []
-    for inputs in [shape.inputs, *[shape.width] * (shape.layers - 1)]:
+    for inputs in [shape.inputs, *[shape.units] * (shape.layers - 1)]:
         layer, theta = np.split(theta, [(inputs + 1) * shape.width])
         rows = layer.reshape(-1, inputs + 1, LANES).swapaxes(0, 1)
         views.append((rows[:-1], rows[-1]))
@@ -109,14 +110,14 @@ def _views(shape: Shape, theta: np.ndarray) -> Layers:
 
 @lean_kernel(forceinline=True)
 def _log_std_start(shape: Shape) -> int:
-    return (shape.inputs + 1 + (shape.layers - 1) * (shape.width + 1) + shape.outputs) * shape.width + shape.outputs
+    return (shape.inputs + 1 + (shape.layers - 1) * (shape.units + 1) + shape.outputs) * shape.width + shape.outputs
 
 
 @lean_kernel(forceinline=True)
 def _layer(shape: Shape, theta: np.ndarray, layer: int) -> tuple[Matrix, Matrix, int]:
     """A hidden layer's weights, its biases repeated in every row, and its number of inputs."""
-    inputs = shape.width if layer else shape.inputs
-    start = (shape.inputs + 1 + (layer - 1) * (shape.width + 1)) * shape.width if layer else 0
+    inputs = shape.units if layer else shape.inputs
+    start = (shape.inputs + 1 + (layer - 1) * (shape.units + 1)) * shape.width if layer else 0
     address = address_of(theta) + 4 * start
     return Matrix(address, LANES, inputs + 1), Matrix(address + 4 * inputs * LANES, 0, inputs + 1), inputs
 
@@ -155,7 +156,7 @@ def forward(shape: Shape, theta: np.ndarray, x: np.ndarray, hidden: np.ndarray, 
     for layer in range(shape.layers):
         w, b, inputs = _layer(shape, theta, layer)
         h = view(hidden, layer * shape.width)
-        product(h, b, below, w, len(y), inputs, shape.width, TANH, ZERO)
+        product(h, b, below, w, len(y), inputs, shape.width, TANH, ZERO, NO_STEP)
         below = h
     _apply_head(shape, theta, below, y)
 
@@ -178,31 +179,39 @@ def forward_rows(net: Network, x: np.ndarray, rows: np.ndarray) -> None:
 
 @lean_kernel()
 def begin_backward(net: Network) -> None:
-    """Call this before `backward` whenever θ has changed."""
+    """Call this before the first `backward` at a new θ. It clears the gradient of the head's biases and `log_std`."""
     for layer in range(1, net.shape.layers):
-        transpose(_layer(net.shape, net.transposed, layer)[0], _layer(net.shape, net.theta, layer)[0], net.shape.width)
+        transpose(_layer(net.shape, net.transposed, layer)[0], _layer(net.shape, net.theta, layer)[0], net.shape.units)
+    for i in range(_head(net.shape, net.gradient)[1], len(net.gradient), LANES):
+        store(address_of(net.gradient), i, 0, splat(0.0))
 
 
 @lean_kernel()
-def backward(net: Network, x: np.ndarray, hidden: np.ndarray, n: int) -> None:
-    """Add to `net.gradient` what follows from `net.dy`, for the first n rows of x and their activations."""
+def backward(net: Network, x: np.ndarray, hidden: np.ndarray, n: int, first: bool, step: Step) -> None:
+    """Add to `net.gradient` what follows from `net.dy`, for the first n rows of x and their activations.
+
+    The `first` chunk of a sum overwrites the gradient. The last may bring a `step`, and then θ descends along the sum.
+    """
     shape, width = net.shape, net.shape.width
     above, w, units = view(net.dy, 0), _head(shape, net.theta)[0], shape.outputs
-    dw, biases = _head(shape, net.gradient)
-    product(dw, dw, flipped(above), view(hidden, (shape.layers - 1) * width), units, n, width, LINEAR, ZERO)
-    for o in range(units):
-        db = np.float32(0)
-        for i in range(n):
-            db += net.dy[i, o]
-        net.gradient[biases + o] += db
     for layer in range(shape.layers - 1, -1, -1):
         delta = view(net.deltas, layer * width)
-        product(delta, ZERO, above, w, n, units, width, TIMES_SLOPE, view(hidden, layer * width))
+        product(delta, ZERO, above, w, n, units, width, TIMES_SLOPE, view(hidden, layer * width), NO_STEP)
         below = view(hidden, (layer - 1) * width) if layer else view(x, 0)
-        dw, dbs, inputs = _layer(shape, net.gradient, layer)
-        product(dw, dw, flipped(below), delta, inputs, n, width, LINEAR, ZERO)
-        add_rows(dbs, delta, n, width)
-        above, w, units = delta, _layer(shape, net.transposed, layer)[0], width
+        dw, db, inputs = _layer(shape, net.gradient, layer)
+        product(dw, ZERO if first else dw, flipped(below), delta, inputs, n, width, LINEAR, ZERO, step)
+        sum_rows(db, ZERO if first else db, delta, n, width, step)
+        above, w, units = delta, _layer(shape, net.transposed, layer)[0], shape.units
+    dy, top = view(net.dy, 0), view(hidden, (shape.layers - 1) * width)
+    dw, biases = _head(shape, net.gradient)
+    product(dw, ZERO if first else dw, flipped(dy), top, shape.outputs, n, width, LINEAR, ZERO, step)
+    for o in range(shape.outputs):
+        summed = np.float32(0)
+        for i in range(n):
+            summed += net.dy[i, o]
+        net.gradient[biases + o] += summed
+    if step.theta:
+        descend(step, net.gradient[biases:])
 
 
 @lean_kernel()
@@ -213,9 +222,9 @@ def directional(net: Network, v: np.ndarray, x: np.ndarray, hidden: np.ndarray, 
     for layer in range(shape.layers):
         vw, vb, inputs = _layer(shape, v, layer)
         h, change = view(hidden, layer * width), view(net.deltas, layer * width)
-        product(change, vb, below, vw, n, inputs, width, LINEAR, ZERO)
+        product(change, vb, below, vw, n, inputs, width, LINEAR, ZERO, NO_STEP)
         w = _layer(shape, net.theta, layer)[0]
-        product(change, change, change_below, w, n, width if layer else 0, width, TIMES_SLOPE, h)
+        product(change, change, change_below, w, n, inputs if layer else 0, width, TIMES_SLOPE, h, NO_STEP)
         below, change_below = h, change
     _apply_head(shape, v, below, net.dy[:n])
     add_dots(net.dy[:n], change_below, _head(shape, net.theta)[0], width)

@@ -6,6 +6,7 @@ import gymnasium
 from pydantic import Field, model_validator
 
 from rlsearch.algorithms.onpolicy.policy import count_inputs, count_outputs
+from rlsearch.algorithms.onpolicy.vectors import padded
 from rlsearch_hosts.parameters import Parameters
 
 MAX_WEIGHTS = 5_000_000
@@ -45,8 +46,8 @@ def _check_memory(params: OnPolicyParameters, inputs: int, outputs: int) -> None
             f"hidden_layers {layers} and hidden_size {size} make a network of {weights:,} weights; "
             f"the limit is {MAX_WEIGHTS:,}"
         )
-    # Observations are kept raw, filtered and final, and TRPO keeps the activations of every fifth step.
-    if (numbers := params.batch_size * (3 * (inputs + outputs) + layers * size // 5)) > MAX_BATCH_NUMBERS:
+    # Observations are kept raw, filtered and final, and TRPO keeps the activations of every fifth step, padded.
+    if (numbers := params.batch_size * (3 * (inputs + outputs) + layers * padded(size, 32) // 5)) > MAX_BATCH_NUMBERS:
         raise ValueError(
             f"batch_size {params.batch_size} keeps {numbers:,} numbers for this network and environment; "
             f"the limit is {MAX_BATCH_NUMBERS:,}"

@@ -1,18 +1,15 @@
-"""A policy: from an observation to an action, and to and from the arrays that a study stores."""
+"""A policy: from an observation to an action, and into the arrays that a study stores."""
 
 import math
-from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 from gymnasium import spaces
 
 from rlsearch.algorithms.onpolicy.filter import normalise
-from rlsearch.algorithms.onpolicy.network import Network, forward, log_std_at, log_std_of, new_network, plain_layers
+from rlsearch.algorithms.onpolicy.network import Network, forward, log_std_at, log_std_of, plain_layers
 from rlsearch.errors import Diverged
 from rlsearch_hosts.jit import lean_kernel
-
-__all__ = ["Policy"]
 
 
 class Actor(NamedTuple):
@@ -60,27 +57,12 @@ def count_inputs(observation_space: spaces.Space) -> int:
 
 
 class Policy:
-    """A trained policy. Called with an observation, it gives the mean action, or the likeliest discrete one."""
+    """An actor, with the spaces that it works between."""
 
-    def __init__(self, actor: Actor, action_space: Any, observation_space: spaces.Space | None) -> None:
+    def __init__(self, actor: Actor, action_space: Any, observation_space: spaces.Space) -> None:
         self.actor = actor
         self.action_space = action_space
         self.observation_space = observation_space
-
-    @classmethod
-    def from_arrays(cls, arrays: Mapping[str, np.ndarray], observation_space: spaces.Space | None = None) -> "Policy":
-        """Rebuild a stored policy. Observations that aren't arrays of numbers need their `observation_space`."""
-        count = sum(name.startswith("weights_") for name in arrays)
-        net = new_network([(arrays[f"weights_{i}"], arrays[f"biases_{i}"]) for i in range(count)])
-        action_space: spaces.Space
-        if discrete := "action_start" in arrays:
-            action_space = spaces.Discrete(net.shape.outputs, start=arrays["action_start"].item())
-        else:
-            log_std_of(net.shape, net.theta)[:] = arrays["log_std"]
-            low, high = arrays["action_low"], arrays["action_high"]
-            action_space = spaces.Box(low, high, low.shape, low.dtype.type)
-        mean, std = (np.array(arrays[f"observation_{name}"], float) for name in ("mean", "std"))
-        return cls(Actor(net, discrete, mean, std), action_space, observation_space)
 
     def to_arrays(self, hidden_size: int) -> dict[str, np.ndarray]:
         net, space = self.actor.net, self.action_space
@@ -92,16 +74,12 @@ class Policy:
         log_std = log_std_of(net.shape, net.theta).copy()
         return arrays | {"log_std": log_std, "action_low": space.low, "action_high": space.high}
 
-    def __call__(self, observation: Any) -> Any:
-        actions = np.zeros((1, self.actor.net.shape.outputs), np.float32)
-        return self.sample(self.flatten(observation)[None], actions, 0)
-
     def flatten(self, observation: Any) -> np.ndarray:
-        if self.observation_space is not None and not isinstance(self.observation_space, spaces.Box):
+        if not isinstance(self.observation_space, spaces.Box):
             observation = spaces.flatten(self.observation_space, observation)
         flat = np.array(observation, np.float32).ravel()
         if len(flat) != self.actor.net.shape.inputs:
-            raise ValueError(f"the policy takes {self.actor.net.shape.inputs} numbers, and was given {len(flat)}")
+            raise ValueError(f"an observation of {len(flat)} numbers doesn't fit {self.observation_space}")
         return flat
 
     def sample(self, observations: np.ndarray, actions: np.ndarray, t: int) -> Any:

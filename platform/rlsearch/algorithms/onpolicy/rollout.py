@@ -55,7 +55,7 @@ class Rollout:
 
     def play(self, episodes: int) -> np.ndarray:
         """The returns of whole episodes of the mean action."""
-        inputs, _, _, outputs = self._policy.actor.net.shape
+        inputs, *_, outputs = self._policy.actor.net.shape
         if self._arm is not None:
             batch = new_batch(episodes * EPISODE_STEPS, inputs, outputs)
             self.fill(batch)

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rlsearch.algorithms.onpolicy.adam import NO_STEP, Step
 from rlsearch.algorithms.onpolicy.network import Network, backward, begin_backward, forward_rows, log_std_at
 from rlsearch_hosts.jit import kernel, lean_kernel
 
@@ -85,8 +86,10 @@ def _subtract_entropy_slope(y: np.ndarray, dy: np.ndarray, i: int, weight: float
 
 
 @lean_kernel()
-def add_policy_gradient(net: Network, samples: Samples, rows: np.ndarray, clip: float, entropy_coef: float) -> None:
-    """Add to `net.gradient` that of the loss over `rows`, which is minus the objective."""
+def policy_gradient(
+    net: Network, samples: Samples, rows: np.ndarray, clip: float, entropy_coef: float, step: Step
+) -> None:
+    """Take `step` down the loss over `rows`, which is minus the objective. With `NO_STEP`, write `net.gradient`."""
     begin_backward(net)
     weight = 1 / len(rows)
     for start in range(0, len(rows), len(net.y)):
@@ -108,4 +111,5 @@ def add_policy_gradient(net: Network, samples: Samples, rows: np.ndarray, clip: 
         if samples.discrete and entropy_coef:
             for i in range(len(chunk)):
                 _subtract_entropy_slope(net.y, net.dy, i, weight * entropy_coef)
-        backward(net, net.x, net.hidden, len(chunk))
+        last = start + len(chunk) == len(rows)
+        backward(net, net.x, net.hidden, len(chunk), start == 0, step if last else NO_STEP)

@@ -6,7 +6,6 @@ from typing import Any, Protocol
 import gymnasium
 import numpy as np
 
-from rlsearch.algorithms.onpolicy.evaluation import evaluate
 from rlsearch.algorithms.onpolicy.filter import Filter, absorb, new_filter, normalise
 from rlsearch.algorithms.onpolicy.network import Network, initial_layers, new_network, predict
 from rlsearch.algorithms.onpolicy.parameters import OnPolicyParameters
@@ -68,10 +67,8 @@ def train(make_learner: MakeLearner, params: OnPolicyParameters, env: gymnasium.
         run.progress(steps)
 
     run.policy = policy.to_arrays(params.hidden_size)
-    seed = run.seeds.integer("evaluation")
-    run.scores["eval_return"] = float(
-        evaluate(policy, env, params.eval_episodes, seed, params.max_episode_steps).mean()
-    )
+    evaluation = Rollout(policy, env, run.seeds.integer("evaluation"), params.max_episode_steps)
+    run.scores["eval_return"] = float(evaluation.play(params.eval_episodes).mean())
 
 
 def estimate(params: OnPolicyParameters, value_net: Network, f: Filter, batch: Batch) -> tuple[np.ndarray, np.ndarray]:

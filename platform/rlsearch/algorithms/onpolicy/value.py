@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rlsearch.algorithms.onpolicy.adam import Adam, descend
+from rlsearch.algorithms.onpolicy.adam import NO_STEP, Adam, Step, next_step
 from rlsearch.algorithms.onpolicy.network import Network, backward, begin_backward, forward_rows
 from rlsearch.algorithms.onpolicy.vectors import FLUSH_DENORMALS, swap_float_mode
 from rlsearch_hosts.draws import shuffle
@@ -32,8 +32,8 @@ def gae(
 
 
 @lean_kernel()
-def add_value_gradient(net: Network, x: np.ndarray, targets: np.ndarray, rows: np.ndarray) -> None:
-    """Add to `net.gradient` that of the mean squared error over `rows`."""
+def value_gradient(net: Network, x: np.ndarray, targets: np.ndarray, rows: np.ndarray, step: Step) -> None:
+    """Take `step` down the mean squared error over `rows`. With `NO_STEP`, write `net.gradient`."""
     begin_backward(net)
     weight = 2 / len(rows)
     for start in range(0, len(rows), len(net.y)):
@@ -41,7 +41,8 @@ def add_value_gradient(net: Network, x: np.ndarray, targets: np.ndarray, rows: n
         forward_rows(net, x, chunk)
         for i in range(len(chunk)):
             net.dy[i, 0] = weight * (net.y[i, 0] - targets[chunk[i]])
-        backward(net, net.x, net.hidden, len(chunk))
+        last = start + len(chunk) == len(rows)
+        backward(net, net.x, net.hidden, len(chunk), start == 0, step if last else NO_STEP)
 
 
 @kernel()
@@ -61,6 +62,6 @@ def fit_value(
     for _ in range(epochs):
         shuffle(stream, order)
         for start in range(0, len(order) - minibatch_size + 1, minibatch_size):
-            add_value_gradient(net, x, targets, order[start : start + minibatch_size])
-            descend(adam, net.theta, net.gradient, step_size)
+            step = next_step(adam, net.theta, net.gradient, step_size)
+            value_gradient(net, x, targets, order[start : start + minibatch_size], step)
     swap_float_mode(mode)

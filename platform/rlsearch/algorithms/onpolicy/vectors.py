@@ -18,6 +18,8 @@ from numba.core import cgutils
 from numba.core.codegen import get_host_cpu_features
 from numba.extending import lower_builtin, models, register_model, type_callable
 
+from rlsearch_hosts.jit import lean_kernel
+
 intrinsic: Any = numba.extending.intrinsic  # its own annotations count `typing` among the caller's arguments
 
 _FEATURES = os.environ.get("NUMBA_CPU_FEATURES", get_host_cpu_features())
@@ -35,21 +37,41 @@ def aligned_zeros(rows: int, columns: int) -> np.ndarray:
     return spare[start : start + rows * columns].reshape(rows, columns)
 
 
-def padded(count: int) -> int:
-    """`count`, rounded up to whole vectors."""
-    return -(-count // LANES) * LANES
+@lean_kernel(forceinline=True)
+def address_of(array: np.ndarray) -> Any:
+    return np.intp(array.ctypes.data)
+
+
+def padded(count: int, multiple: int = LANES) -> int:
+    """`count`, rounded up to whole vectors or to another multiple."""
+    return -(-count // multiple) * multiple
 
 
 class _Vector(types.Type):
-    pass
+    """One vector, or a `stack` of several."""
+
+    def __init__(self, rows: int) -> None:
+        super().__init__(f"float32x{LANES}x{rows}")
+        self.rows, self.llvm = rows, ir.VectorType(_FLOAT, rows * LANES)
 
 
-vector = _Vector(f"float32x{LANES}")
-register_model(_Vector)(lambda manager, kind: models.PrimitiveModel(manager, kind, _VECTOR))
+vector = _Vector(1)
+register_model(_Vector)(lambda manager, kind: models.PrimitiveModel(manager, kind, kind.llvm))
+
+
+def _vector_among(*kinds: Any) -> _Vector | None:
+    return next((kind for kind in kinds if isinstance(kind, _Vector)), None)
 
 
 def _shuffle(builder: Any, a: Any, b: Any, lanes: Any) -> Any:
     return builder.shuffle_vector(a, b, ir.Constant(ir.VectorType(_INT, len(lanes)), list(lanes)))
+
+
+def _join(builder: Any, rows: Any) -> Any:
+    if len(rows) == 1:
+        return rows[0]
+    a, b = _join(builder, rows[: len(rows) // 2]), _join(builder, rows[len(rows) // 2 :])
+    return _shuffle(builder, a, b, range(2 * a.type.count))
 
 
 def _call(builder: Any, name: str, result: Any, *values: Any) -> Any:
@@ -61,18 +83,20 @@ def _lanewise(emit: Callable[..., Any]) -> Callable[..., Any]:
     """Numba's code generator for `emit(builder, *vectors)`, which first turns any plain number into a vector."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        like = _vector_among(*signature.args, vector)
+
         def spread(value: Any, kind: Any) -> Any:
             first = builder.insert_element(_VECTOR(None), context.cast(builder, value, kind, types.float32), _INT(0))
-            return _shuffle(builder, first, first, [0] * LANES)
+            return _shuffle(builder, first, first, [0] * like.llvm.count)
 
-        return emit(builder, *(v if k == vector else spread(v, k) for v, k in zip(values, signature.args, strict=True)))
+        return emit(builder, *(v if k == like else spread(v, k) for v, k in zip(values, signature.args, strict=True)))
 
     return generate
 
 
 for _name, _instruction in {"add": "fadd", "sub": "fsub", "mul": "fmul", "truediv": "fdiv"}.items():
     _operator = getattr(operator, _name)
-    type_callable(_operator)(lambda context: lambda a, b: vector if vector in (a, b) else None)
+    type_callable(_operator)(lambda context: lambda a, b: _vector_among(a, b))
     for _kinds in ((_Vector, _Vector), (_Vector, types.Number), (types.Number, _Vector)):
         lower_builtin(_operator, *_kinds)(_lanewise(getattr(ir.IRBuilder, _instruction)))
 
@@ -84,9 +108,22 @@ def splat(typing: Any, x: Any) -> Any:
 
 
 @intrinsic
+def stack(typing: Any, rows: Any) -> Any:
+    """A tuple of two, four or eight vectors as one value, which the functions here treat lane by lane.
+
+    Each operation is then issued for all rows before the next, so the CPU need not wait on one row's chain of results.
+    """
+    return _Vector(len(rows))(rows), lambda _, b, __, values: _join(b, cgutils.unpack_tuple(b, values[0]))
+
+
+@intrinsic
 def fma(typing: Any, a: Any, b: Any, c: Any) -> Any:
     """a × b + c."""
-    return vector(a, b, c), _lanewise(lambda builder, *abc: _call(builder, f"llvm.fmuladd.v{LANES}f32", _VECTOR, *abc))
+
+    def emit(builder: Any, a: Any, b: Any, c: Any) -> Any:
+        return _call(builder, f"llvm.fmuladd.v{a.type.count}f32", a.type, a, b, c)
+
+    return _vector_among(a, b, c)(a, b, c), _lanewise(emit)
 
 
 @intrinsic
@@ -94,11 +131,11 @@ def rsqrt(typing: Any, x: Any) -> Any:
     """1 / √x for a positive x. The flags let x86 refine its quick estimate, to within two units in the last place."""
 
     def emit(builder: Any, x: Any) -> Any:
-        root = _call(builder, f"llvm.sqrt.v{LANES}f32", _VECTOR, x)
+        root = _call(builder, f"llvm.sqrt.v{x.type.count}f32", x.type, x)
         root.fastmath.add("fast")
-        return builder.fdiv(_VECTOR([1.0] * LANES), root, flags=["fast"])
+        return builder.fdiv(x.type([1.0] * x.type.count), root, flags=["fast"])
 
-    return vector(x), _lanewise(emit)
+    return x(x), _lanewise(emit)
 
 
 @intrinsic
@@ -109,7 +146,7 @@ def clamp(typing: Any, x: Any, low: Any, high: Any) -> Any:
         x = builder.select(builder.fcmp_ordered(">", low, x), low, x)
         return builder.select(builder.fcmp_ordered("<", high, x), high, x)
 
-    return vector(x, low, high), _lanewise(emit)
+    return x(x, low, high), _lanewise(emit)
 
 
 @intrinsic
@@ -129,6 +166,11 @@ def _pointer(builder: Any, kind: Any, address: Any, index: Any) -> Any:
     return builder.bitcast(builder.gep(floats, [index], inbounds=True), kind.as_pointer())
 
 
+def _rows(builder: Any, count: int, address: Any, index: Any, apart: Any) -> list[Any]:
+    indices = [builder.add(index, builder.mul(apart, apart.type(i))) for i in range(count)]
+    return [_pointer(builder, _VECTOR, address, index) for index in indices]
+
+
 @intrinsic
 def read(typing: Any, address: Any, index: Any) -> Any:
     """The single float at `index` of the float32 array at `address`."""
@@ -142,13 +184,24 @@ def load(typing: Any, address: Any, index: Any) -> Any:
 
 
 @intrinsic
-def store(typing: Any, address: Any, index: Any, x: Any) -> Any:
-    """The reverse of `load`."""
+def load_like(typing: Any, address: Any, index: Any, apart: Any, x: Any) -> Any:
+    """`load` as many vectors as `x` stacks, `apart` floats from each other."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return _join(builder, [builder.load(row, align=4) for row in _rows(builder, x.rows, *values[:3])])
+
+    return x(types.intp, types.intp, types.intp, x), generate
+
+
+@intrinsic
+def store(typing: Any, address: Any, index: Any, apart: Any, x: Any) -> Any:
+    """The reverse of `load_like`."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        builder.store(values[2], _pointer(builder, _VECTOR, *values[:2]), align=4)
+        for i, row in enumerate(_rows(builder, x.rows, *values[:3])):
+            builder.store(_shuffle(builder, values[3], values[3], range(i * LANES, (i + 1) * LANES)), row, align=4)
 
-    return types.void(types.intp, types.intp, vector), generate
+    return types.void(types.intp, types.intp, types.intp, x), generate
 
 
 @intrinsic

@@ -50,6 +50,7 @@ SAVED = {
     "empty rows and columns": CLEAN.replace("\n", ",,\n,,,,\n\n"),
     "index column": ",config,seed,score\n" + "".join(f"{i},{c},{s}.0,{v}\n" for i, (c, s, v) in enumerate(RUNS)),
     "grouping and minus": CLEAN.replace("1234.5", '"1,234.50"').replace("-", "−").replace("0.125", "1.25E-01"),
+    "no-break space": CLEAN.replace("b c,0", "b\u00a0c,0"),
     "joined files": CLEAN.replace("b c,0", "config,seed,score\nb c,0").rstrip(),
     "all at once": "\ufeffResults;;\r\n" + CLEAN.replace(",", ";").replace(".", ",").replace("config", "CONFIG"),
 }
@@ -65,6 +66,9 @@ REFUSED = {
     "config,seed,score\na,0,1\n\na,1\n": "line 4: the header has 3 cells, and this row 2",
     "config,seed,score\na,0,1\n,1,2\n": "line 3: config is empty",
     "config,seed,score\na,0,1\nTotal,,1\n": "line 3: seed is empty",
+    "config,seed,score\na,0,1\na,1,1\nTotal,1,2\n": "line 4: config 'Total' looks like a row of totals",
+    "config,seed,score\na\0,0,1\n": "holds a control character",
+    "config;seed;score;sizes\na;0;1.234;64,64\n": "score '1.234' could be",
     "config,seed,score\na,0.5,1\n": "line 2: seed '0.5' is not a whole number",
     "config,seed,score\na,0,#DIV/0!\n": "line 2: score '#DIV/0!' is not a number",
     "config,seed,score\na,0,1\na,0,2\n": "lines 2 and 3 are both seed 0 of 'a'",
@@ -91,7 +95,9 @@ def test_a_doubtful_file_is_refused_by_its_cause_and_makes_no_study(imported, tm
 def test_the_decimal_mark_comes_from_other_cells_or_from_the_user(imported):
     assert imported("config;seed;score\na;0;1.234\na;1;2,5\n")["score"].tolist() == [1234, 2.5]
     assert imported("config;seed;score\na;0;1,234\n", decimal="comma")["score"].tolist() == [1.234]
-    assert imported("config,seed,score\na,0,1.234\n")["score"].tolist() == [1.234]
+    runs = imported('config,seed,score,sizes\na,0,1.234,"64,64"\n')
+    assert runs["score"].tolist() == [1.234]
+    assert imported('config,seed,score,sizes\na,0,1.5,"64,64"\n')["sizes"].tolist() == ["64,64"]
 
 
 @given(st.lists(st.floats(allow_nan=False, allow_infinity=False), min_size=1, max_size=5), st.sampled_from(",;\t"))

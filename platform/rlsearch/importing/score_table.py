@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from typing import Any
 
 from rlsearch.definition import MAX_RUNS
@@ -15,11 +16,12 @@ from rlsearch_analysis.spreadsheet import unescape
 
 NAMES: Names = {
     "config": ("config", "configuration", "config name", "configuration name"),
-    "seed": ("seed", "random seed"),
+    "seed": ("seed", "seeds", "random seed"),
     "score": ("score", "average return", "return", "reward"),
 }
 # The further columns of `platform export`.
 FACTS = ("stage", "repeat", "status", "host", "emulated", "seconds", "error", "excluded", "node", "cpu")
+TOTALS = ("total", "grand total", "sum", "mean", "average")
 
 
 def header_of(text: str, objective: str | None) -> Header:
@@ -50,9 +52,7 @@ def read_table(text: str, objective: str | None, decimal: str | None) -> Found:
     lines: dict[RunKey, int] = {}
     rows: dict[str, list[Row]] = {}
     for position, row in enumerate(sheet.rows):
-        config = unescape(row.cells[places["config"]])
-        if not config or "\n" in config:
-            raise sheet.fault(row, places["config"], "spans several lines. Is a quotation mark misplaced?")
+        config = _name(sheet, row)
         rows.setdefault(config, []).append(row)
         record = _record(sheet, row, places, config, len(rows[config]) - 1, objective)
         if (first := lines.setdefault(record.key, row.line)) != row.line:
@@ -63,11 +63,26 @@ def read_table(text: str, objective: str | None, decimal: str | None) -> Found:
         found.records.append(record)
         if "excluded" in places and (reason := row.cells[places["excluded"]]).lower() not in ("", "0", "false", "no"):
             found.excluded[position] = unescape(reason)
+    for config, (row, *others) in rows.items():
+        if config.lower().rstrip(":") in TOTALS and not others and len(rows) < len(sheet.rows):
+            raise sheet.fault(
+                row, places["config"], "looks like a row of totals. Remove it, or rename it if it is a run"
+            )
     found.configs = {config: {} for config in rows}
     if len({config.lower() for config in rows}) < len(rows):
         found.notes.append("Some configurations' names differ only in letter case. They are kept apart.")
     _add_other_columns(found, sheet, rows, set(places.values()))
     return found
+
+
+def _name(sheet: Sheet, row: Row) -> str:
+    """Names that look the same are the same."""
+    name = unicodedata.normalize("NFC", unescape(row.cells[sheet.places["config"]])).replace("\u00a0", " ")
+    if not name or "\n" in name:
+        raise sheet.fault(row, sheet.places["config"], "spans several lines. Is a quotation mark misplaced?")
+    if re.search(r"[\x00-\x1f]", name):
+        raise sheet.fault(row, sheet.places["config"], "holds a control character")
+    return name
 
 
 def _lacking(header: Header, objective: str | None) -> str:

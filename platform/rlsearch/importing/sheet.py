@@ -86,7 +86,7 @@ class Sheet:
         *self.title, _, body = (text + "\n").split("\n", header.line)
         self.rows = list(self._rows(body))
 
-    def number(self, row: Row, place: int) -> float | None:
+    def number(self, row: Row, place: int, whole: bool = False) -> float | None:
         """None for an empty cell."""
         cell = row.cells[place]
         if cell.lower() in MISSING:
@@ -96,7 +96,7 @@ class Sheet:
             raise self.fault(row, place, "is not a number")
         if len(readings) == 1 and not self._decimal:
             return next(iter(readings.values()))
-        if mark := self._decimal or self._mark or self._usual_mark(cell):
+        if mark := self._decimal or self._likely_mark(cell, place, whole):
             if readings.keys() & {mark, ""}:
                 return readings[mark if mark in readings else ""]
             raise self.fault(row, place, f"is not a number with the decimal mark '{mark}'")
@@ -105,12 +105,16 @@ class Sheet:
 
     def whole(self, row: Row, place: int) -> int:
         cell = row.cells[place]
-        number = int(cell) if re.fullmatch(r"-?[0-9]{1,19}", cell) else self.number(row, place)
+        number = int(cell) if re.fullmatch(r"-?[0-9]{1,19}", cell) else self.number(row, place, whole=True)
         if number is None or not math.isfinite(number) or number % 1 or not 0 <= number < 2**63:
             raise self.fault(row, place, "is not a whole number from 0 up")
         return int(number)
 
     def is_numeric(self, place: int) -> bool:
+        """Whether a further column holds numbers. Beside scores with decimal points, 64,64 is text."""
+        needed = set().union(*(self._marks[each] for each in self.places.values()))
+        if len(needed) == 1 and self._marks[place] - needed:
+            return False
         return all(row.cells[place].lower() in MISSING or _readings(row.cells[place]) for row in self.rows)
 
     def fault(self, row: Row, place: int, problem: str) -> InputError:
@@ -119,16 +123,23 @@ class Sheet:
         return InputError(f"line {row.line}: {self.headings[place]} {cell[:60]!r} {problem}")
 
     @cached_property
-    def _mark(self) -> str | None:
-        """The decimal mark, if some numbers can be read in one way only and they all agree."""
-        places = [place for place in range(len(self.headings)) if place != self.places.get("config")]
-        readings = (_readings(row.cells[place]) for row in self.rows for place in places)
-        marks = {mark for each in readings if len(each) == 1 for mark in each} - {""}
-        return marks.pop() if len(marks) == 1 else None
+    def _marks(self) -> list[set[str]]:
+        """For each column, the decimal marks of those numbers that can be read in one way only."""
+        columns = ({row.cells[place] for row in self.rows} for place in range(len(self.headings)))
+        marks = [
+            {mark for each in map(_readings, cells) if len(each) == 1 for mark in each} - {""} for cells in columns
+        ]
+        return [set() if place == self.places.get("config") else own for place, own in enumerate(marks)]
 
-    def _usual_mark(self, cell: str) -> str | None:
-        """Where commas are decimal, spreadsheets separate with semicolons. In other files 1.234 is as it looks."""
-        return "." if "." in cell and self.header.separator != ";" else None
+    def _likely_mark(self, cell: str, place: int, whole: bool) -> str | None:
+        """For a cell such as 1.234. Other columns may hold anything, so they never make thousands of a score."""
+        if len(own := self._marks[place]) == 1:
+            return next(iter(own))
+        written, anywhere = "." if "." in cell else ",", set().union(*self._marks)
+        if (anywhere == {written} and self.header.separator != written) or (whole and len(anywhere) == 1):
+            return anywhere.pop()
+        # Where commas are decimal, spreadsheets separate with semicolons.
+        return "." if written == "." and not own and self.header.separator != ";" else None
 
     def _rows(self, body: str) -> Iterator[Row]:
         reader = csv.reader(io.StringIO(body), delimiter=self.header.separator, skipinitialspace=True, strict=True)

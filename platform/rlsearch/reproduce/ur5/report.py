@@ -115,7 +115,7 @@ def _fits(number: int, table: pd.DataFrame) -> list[Block]:
     written = table.assign(**{name: [", ".join(map(_TWO, values)) for values in table[name]] for name in shapes})
     caption = "SciPy's shapes, location and scale. Very different values can give nearly the same curve."
     parameters = _table(f"table-{number}-parameters", written, names | shapes, caption, {})
-    return [Folded("The thirty fits", [fits]), Folded("Their parameters", [parameters])]
+    return [fits, Folded("The fitted parameters", [parameters])]
 
 
 def _normality(table: pd.DataFrame) -> list[Block]:

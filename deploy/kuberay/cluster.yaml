@@ -1,0 +1,84 @@
+# A head that keeps the studies, workers that come and go, and the arm's workstation. See docs/kubernetes.md.
+apiVersion: v1
+kind: PersistentVolumeClaim
+metadata:
+  name: rlsearch-studies
+spec:
+  accessModes: [ReadWriteOnce]
+  resources:
+    requests:
+      storage: 20Gi
+---
+apiVersion: ray.io/v1
+kind: RayCluster
+metadata:
+  name: rlsearch
+spec:
+  rayVersion: "2.61.0"
+  # KubeRay generates the token, and keeps it in a Secret with the cluster's name.
+  authOptions:
+    mode: token
+  enableInTreeAutoscaling: true
+  autoscalerOptions:
+    idleTimeoutSeconds: 120
+  headGroupSpec:
+    serviceType: ClusterIP
+    rayStartParams:
+      num-cpus: "0"
+    template:
+      spec:
+        securityContext: &user
+          runAsNonRoot: true
+          runAsUser: 1000
+          fsGroup: 1000
+        containers:
+          - name: head
+            image: &image rlsearch:0.1.0
+            resources:
+              requests: {cpu: "2", memory: 8Gi}
+              limits: {cpu: "2", memory: 8Gi}
+            volumeMounts:
+              - {name: studies, mountPath: /work/studies}
+        volumes:
+          - name: studies
+            persistentVolumeClaim: {claimName: rlsearch-studies}
+  workerGroupSpecs:
+    - groupName: workers
+      replicas: 0
+      minReplicas: 0
+      maxReplicas: 16
+      rayStartParams: {}
+      template:
+        spec:
+          securityContext: *user
+          containers:
+            - name: worker
+              image: *image
+              resources:
+                requests: {cpu: "4", memory: 4Gi}
+                limits: {cpu: "4", memory: 4Gi}
+    - groupName: robot
+      replicas: 1
+      minReplicas: 1
+      maxReplicas: 1
+      rayStartParams:
+        num-cpus: "0"
+        resources: '"{\"ur5\": 1}"'
+      template:
+        spec:
+          securityContext: *user
+          nodeSelector:
+            rlsearch/arm: ur5
+          containers:
+            - name: robot
+              image: *image
+              # No CPU limit, since throttling would stall the control loop.
+              resources:
+                requests: {cpu: "2", memory: 4Gi}
+                limits: {memory: 4Gi}
+              volumeMounts:
+                - {name: arm, mountPath: /var/tmp/rlsearch-ur5}
+          volumes:
+            # The arm's lock and its pause belong to the machine, and outlast the pod.
+            - name: arm
+              hostPath: {path: /var/tmp/rlsearch-ur5, type: Directory}

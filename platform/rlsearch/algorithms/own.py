@@ -2,7 +2,6 @@
 
 import inspect
 import math
-import numbers
 import random
 import sys
 from collections.abc import Mapping
@@ -96,7 +95,7 @@ def own_algorithm(function: Any) -> Algorithm:
         env.action_space.seed(run.seeds.integer("actions"))
         steps = {"steps": run.steps} if takes_steps else {}
         result = function(params.model_dump(), Recorded(env, run), seed, Report(run, env), **steps)
-        if isinstance(result, numbers.Real):
+        if isinstance(result, SupportsFloat):
             run.scores["score"] = float(result)
         elif isinstance(result, Mapping):
             run.scores.update({str(name): float(value) for name, value in result.items()})

@@ -28,16 +28,22 @@ def command(
         Path | None, Option(metavar="FILE", help="Where to draw an arm's paths. By default, in DIR/evaluations/.")
     ] = None,
     csv: Annotated[bool, Option("--csv", help="Write every episode as CSV, in place of the summary.")] = False,
+    address: Annotated[
+        str | None,
+        Option(metavar="HOST:PORT", help="The Ray cluster that holds the arm, if this is not its workstation."),
+    ] = None,
     yes: Annotated[bool, Option("--yes", "-y", help="Move the arm without asking.")] = False,
 ) -> None:
     """Try a configuration's stored policies on fresh episodes, without training."""
+    from rlsearch.policies.stored import leader
     from rlsearch.study import Study
     from rlsearch_analysis.spreadsheet import write_csv
 
     host_params = {key.removeprefix("host_params."): value for key, value in parse_settings(set or []).items()}
     if picture is None:
         with Study(folder) as study:
-            name = f"{config or 'best'}-on-{host or study.settings.get('host')}"
+            config = config or leader(study)
+            name = f"{config}-on-{host or study.settings.get('host')}"
             picture = study.folder / "evaluations" / (re.sub(r"[^\w.,=-]", "_", name)[-120:] + ".png")
     table = rlsearch.evaluate(
         folder,
@@ -48,6 +54,7 @@ def command(
         seed=seed,
         top=top,
         picture=picture,
+        address=address,
         yes=yes,
     )
     if csv:

@@ -17,6 +17,8 @@ def gym_host(env_id: str) -> Host:
         except gymnasium.error.NameNotFound:
             raise ValueError(f"no Gymnasium environment '{env_id}'. {suggest(env_id, gymnasium.registry)}") from None
         except (gymnasium.error.Error, TypeError, ImportError) as error:
-            raise ValueError(str(error)) from None
+            # Gymnasium raises its own error in the place of the user's, whose traceback holds the user's line.
+            first = error.__cause__ or error.__context__ or error
+            raise ValueError(str(error)).with_traceback(first.__traceback__) from None
 
     return Host(params=AnyParameters, make=make)

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from rlsearch import usercode
-from rlsearch.errors import Diverged, InputError, Interrupted, SearchError
+from rlsearch.errors import InputError, Interrupted, SearchError
 from rlsearch.job import Job
 from rlsearch.policies.playing import Episode, episode_limit, play
 from rlsearch.policies.stored import Stored, host_job, spaces_of, stored_policies
@@ -31,6 +31,7 @@ def evaluate(
     seed: int | None = None,
     top: int | None = None,
     picture: str | Path | None = None,
+    address: str | None = None,
     yes: bool = False,
 ) -> pd.DataFrame:
     """A row for each episode of each policy, with its `return`; on an arm also its last `distance` to the target.
@@ -49,16 +50,20 @@ def evaluate(
     if not 1 <= episodes <= MAX_EPISODES // len(stored):
         most = MAX_EPISODES // len(stored)
         raise InputError(f"--episodes should be from 1 to {most:,} for {len(stored):,} policies, got {episodes}")
+    if address and not job.host.robot:
+        raise InputError(f"--address names the cluster of an arm, and {job.host_name} is tried on this machine")
     stored = [_fitted(each, job) for each in stored]
     file = None if picture is None else _writable(Path(picture).expanduser())
 
     work = partial(_play_all, job, stored, episodes, cut if isinstance(cut, int) else 0)
     if job.host.robot:
         from rlsearch.robot import use_arm
+        from rlsearch.scheduling.joining import joined
 
         count = episodes * len(stored)
         label = f"{count:,} episode{'s' * (count != 1)} of {config}"
-        played, emulated = use_arm(job, work, label=label, episodes=count, yes=yes)
+        with joined(address):
+            played, emulated = use_arm(job, work, label=label, episodes=count, yes=yes)
     else:
         played, emulated = work()
 
@@ -98,19 +103,20 @@ def _writable(file: Path) -> Path:
 
 def _play_all(job: Job, stored: list[Stored], episodes: int, cut: int) -> tuple[list[list[Episode]], bool]:
     """Each policy's episodes, and whether an emulator stood in for the arm."""
-    played, emulated = [], False
-    for key, _, policy in stored:
-        try:
-            with (
-                usercode.inside(job.folder),
-                usercode.user_errors(job.folder, plain=(Diverged, Interrupted)),  # type: ignore[arg-type]
-                closing(job.make_env(key.seed)) as env,
-            ):
-                seeds = [episode_seed(key.seed), *[None] * (episodes - 1)]
-                played.append([play(policy, env, seed, episode_limit(env, cut)) for seed in seeds])
-                emulated |= getattr(env.unwrapped, "emulated", False) is True
-        except InputError as error:
-            raise SearchError(f"The policy of seed {key.seed} stopped on {job.host_name}. {error}") from None
+    played: list[list[Episode]] = []
+    # An arm is taken once for all the policies. Elsewhere each has its run's own environment, such as its grid world.
+    groups = [stored] if job.host.robot else [[each] for each in stored]
+    try:
+        with usercode.inside(job.folder), usercode.user_errors(job.folder, plain=Interrupted):
+            for group in groups:
+                with closing(job.make_env(group[0].key.seed)) as env:
+                    for key, _, policy in group:
+                        seeds = [episode_seed(key.seed), *[None] * (episodes - 1)]
+                        played.append([play(policy, env, seed, episode_limit(env, cut)) for seed in seeds])
+                    emulated = getattr(env.unwrapped, "emulated", False) is True
+    except InputError as error:
+        seed = stored[min(len(played), len(stored) - 1)].key.seed
+        raise SearchError(f"The policy of seed {seed} stopped on {job.host_name}. {error}") from None
     return played, emulated
 
 

@@ -33,6 +33,7 @@ def draw_paths(
     shown += [f"first {MOST_EPISODES} of {len(played[0]):,} episodes"] * (len(played[0]) > MOST_EPISODES)
 
     def draw(figure: Figure) -> None:
+        figure.set_layout_engine("compressed", h_pad=0.08)
         panels = figure.subplots(rows, columns, sharex=True, sharey=True, squeeze=False).ravel()
         for axes, seed, episodes in zip(panels, seeds[:count], played, strict=False):
             _panel(axes, seed, episodes, host_params)
@@ -49,7 +50,7 @@ def draw_paths(
         handles += [Line2D([], [], label="the task's box", color=GREY, linewidth=0.7)] * ("box_low" in host_params)
         figure.legend(handles=handles, loc="outside lower center", ncols=len(handles))
 
-    plot = Plot(file.stem, draw, size=(width * columns, 0.78 * width * rows + 0.7))
+    plot = Plot(file.stem, draw, size=(width * columns, 0.8 * width * rows + 0.9))
     file.parent.mkdir(parents=True, exist_ok=True)
     file.write_bytes(plot.render(file.suffix[1:].lower()))
     return file

@@ -25,15 +25,20 @@ class Stored(NamedTuple):
     policy: PlainPolicy
 
 
+def leader(study: Study) -> str:
+    """The configuration at the top of `platform status`."""
+    if (table := standings(study.results(curves=False))).empty:
+        raise InputError(f"{study.folder}: no run has finished")
+    return str(table["config"].iloc[0])
+
+
 def stored_policies(study: Study, config: str | None, seed: int | None, top: int | None) -> list[Stored]:
     """Confirmation runs first, and each stage's best first. With no `config`, those of the one that leads."""
     if "algorithm" not in study.settings:
         raise InputError(f"{study.folder}: these results were imported, so the study holds no policies")
     results = study.results(curves=False)
     runs = results.runs[results.runs["status"] == "ok"]
-    if config is None and runs.empty:
-        raise InputError(f"{study.folder}: no run has succeeded")
-    config = standings(results)["config"].iloc[0] if config is None else study.config_named(config)
+    config = leader(study) if config is None else study.config_named(config)
     runs = runs[runs["config"] == config]
     if runs.empty:
         raise InputError(f"{study.folder}: no run of '{config}' has succeeded")
@@ -68,12 +73,17 @@ def host_job(study: Study, host: str | None, changes: Mapping[str, Any]) -> Job:
     # A study that was moved has lost its way back to the user's code.
     home = study.folder / settings["folder"] if stage and settings["folder"] else Path.cwd()
     job = Job(settings["algorithm"], host, {}, 0, "", folder=home.resolve() if home.is_dir() else Path.cwd())
+    if not catalog.is_own(host) and not host.startswith("gym:"):
+        job.folder = None
     here, copies = Path.cwd(), study.folder.resolve()
     with usercode.inside(job.folder):
         with within("host"):
             fields = job.host.params.model_fields
         kept = with_paths(job.host, stage["host_params"] if stage else {}, lambda name: str(copies / name))
-        return on_host(job, host, {**kept, **respell(changes, fields)}, 1, here)
+        given = {**kept, **respell(changes, fields)}
+        if job.host.robot and "address" in fields and fields["address"].is_required() and "address" not in given:
+            raise InputError(f"host {host} needs the arm's address, which has no default: --set address=IP")
+        return on_host(job, host, given, 1, here)
 
 
 def spaces_of(job: Job, seed: int) -> tuple[gymnasium.Space, gymnasium.Space]:

@@ -49,6 +49,8 @@ def layers_of(*modules: nn.Module) -> list[Layer]:
     for module in _unrolled(modules):
         name = type(module).__name__
         if type(module) is nn.Linear:
+            if layers and (given := len(layers[-1].biases)) != module.in_features:
+                raise TypeError(f"a layer gives {given} numbers to one that takes {module.in_features}")
             weights = module.weight.detach().cpu().float().numpy().T.copy()
             biases = torch.zeros(module.out_features) if module.bias is None else module.bias.detach().cpu().float()
             layers.append(Layer(weights, biases.numpy().copy()))

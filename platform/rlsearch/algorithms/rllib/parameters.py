@@ -9,6 +9,7 @@ import gymnasium
 from gymnasium import spaces
 from pydantic import (
     BeforeValidator,
+    ConfigDict,
     Field,
     NonNegativeInt,
     PositiveInt,
@@ -54,7 +55,7 @@ class Group(Parameters):
 
 
 def _group(model: type[Group], description: str) -> Any:
-    return Field(model().model_dump(), validate_default=True, description=description)
+    return Field(model().model_dump(), description=description)
 
 
 class Model(Group):
@@ -86,6 +87,7 @@ class SACBuffer(Buffer):
 
 
 class RLlibParameters(Parameters):
+    model_config = ConfigDict(validate_default=True)
     ours: ClassVar = {"normalize_observations", "max_episode_steps", "eval_episodes", "num_cpus", "num_gpus"}
     """The settings that are not passed on to RLlib."""
 
@@ -197,9 +199,7 @@ class SACParameters(OffPolicyParameters):
 
 class DQNParameters(OffPolicyParameters):
     lr: Scheduled = Field(5e-4, description="Adam's step size.")
-    epsilon: Scheduled = Field(
-        [[0, 1.0], [10_000, 0.05]], validate_default=True, description="Share of random actions."
-    )
+    epsilon: Scheduled = Field([[0, 1.0], [10_000, 0.05]], description="Share of random actions.")
     grad_clip: float | None = Field(40.0, gt=0, description="The largest gradient, if any.")
     train_batch_size: int = Field(32, ge=1, le=2**20, description="Steps replayed for each update.")
     num_steps_sampled_before_learning_starts: int = Field(1000, ge=0, description="Steps before the first update.")

@@ -15,8 +15,9 @@ from scipy.stats import spearmanr
 
 from benchmarks.tables import Configuration, configurations
 from rlsearch.record import Series
+from rlsearch.reproduce.ur5.lag import as_logged
 from rlsearch.run import Run
-from rlsearch.scores import CURVE_EVERY, return_curve, return_scores
+from rlsearch.scores import return_curve, return_scores
 from rlsearch_hosts.ur5.simulator import SimulatorParameters, UR5Reacher2D
 
 STEPS = 150_000
@@ -32,17 +33,6 @@ def real_mean(logs: Path, config: Configuration) -> float:
     if not files:
         raise SystemExit(f"{logs} has no logs of {config.name}")
     return float(np.mean([pd.read_csv(file)["Reward"].mean() for file in files]))
-
-
-def as_logged(episodes: Series, batch_size: int) -> float:
-    """The score that the authors' logger would have given this run.
-
-    After each batch but the last it wrote the curve's newest point as of the batch before.
-    """
-    curve = return_curve(episodes, STEPS)
-    batch_ends = batch_size * np.arange(1, math.ceil(STEPS / batch_size) - 1)
-    points = batch_ends[batch_ends >= CURVE_EVERY] // CURVE_EVERY * CURVE_EVERY
-    return float(curve.values[np.searchsorted(curve.steps, points)].mean())
 
 
 class Runs:
@@ -68,7 +58,7 @@ class Runs:
             for config in configs:
                 episodes, batch_size = self.episodes(config, arm, seed), config.params.batch_size
                 score = return_scores(return_curve(episodes, math.ceil(STEPS / batch_size) * batch_size))
-                rows.append((config.name, seed, score["average_return"], as_logged(episodes, batch_size)))
+                rows.append((config.name, seed, score["average_return"], as_logged(episodes, batch_size, STEPS)))
         return pd.DataFrame(rows, columns=["config", "seed", "score", "as_logged"])
 
 

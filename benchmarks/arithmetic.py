@@ -1,0 +1,30 @@
+"""The multiply-adds that a configuration needs, and how fast this core can do them."""
+
+import time
+from typing import Any
+
+import numpy as np
+
+from rlsearch.algorithms.ppo import PPO
+
+
+def multiply_adds(p: Any) -> float:
+    """The fewest that the algorithm needs for each step on the simulator, with a line search that succeeds at once."""
+    first = 8 * p.hidden_size
+    policy, value = (first + ((p.hidden_layers - 1) * p.hidden_size + outputs) * p.hidden_size for outputs in (2, 1))
+    policy_back, value_back = 2 * policy - first, 2 * value - first  # the input needs no derivative
+    before_update = 2 * policy + value  # acting, the old policy's outputs, the values
+    if isinstance(p, PPO.params):
+        return before_update + p.epochs * (policy + policy_back + value + value_back)
+    fisher = (p.cg_iters + 1) * 2 * policy_back / 5
+    return before_update + policy_back + fisher + policy + p.vf_iters * (value + value_back)
+
+
+def matrix_rate(seconds: float = 1.0) -> float:
+    """Multiply-adds a second that NumPy's BLAS sustains on float32 matrices of 512 × 512."""
+    a, b, c = np.ones((3, 512, 512), np.float32)
+    count, start = 0, time.process_time()
+    while (elapsed := time.process_time() - start) < seconds:
+        np.matmul(a, b, out=c)
+        count += 512**3
+    return count / elapsed

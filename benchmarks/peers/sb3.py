@@ -1,0 +1,63 @@
+"""Stable-Baselines3's PPO and sb3-contrib's TRPO on the simulator, alone and as trials of Ray Tune."""
+
+import tempfile
+import time
+from typing import Any
+
+import sb3_contrib
+import stable_baselines3
+import torch
+from ray import tune
+from stable_baselines3.common.vec_env import DummyVecEnv, VecNormalize
+
+from rlsearch.algorithms.ppo import PPO
+from rlsearch.scheduling.local import local_ray
+from rlsearch_hosts.ur5.simulator import UR5Reacher2D
+
+
+def model(p: Any) -> Any:
+    """With the networks, batch sizes and passes of our parameters `p`."""
+    env = VecNormalize(DummyVecEnv([UR5Reacher2D]), norm_reward=False, clip_obs=5)
+    sizes = [p.hidden_size] * p.hidden_layers
+    shared = {"n_steps": p.batch_size, "learning_rate": p.step_size, "gamma": p.gamma, "gae_lambda": p.lam, "seed": 0}
+    shared |= {"policy_kwargs": {"net_arch": {"pi": sizes, "vf": sizes}}, "device": "cpu"}
+    if isinstance(p, PPO.params):
+        return stable_baselines3.PPO("MlpPolicy", env, batch_size=p.minibatch_size, n_epochs=p.epochs, **shared)
+    # Its sub-sampling also thins the gradient and the line search, so it does less arithmetic than ours.
+    trust_region = {"target_kl": p.max_kl, "cg_max_steps": p.cg_iters, "cg_damping": p.cg_damping}
+    return sb3_contrib.TRPO(
+        "MlpPolicy", env, batch_size=64, n_critic_updates=p.vf_iters, sub_sampling_factor=5, **trust_region, **shared
+    )
+
+
+def seconds_per_step(params: Any, steps: int) -> float:
+    """Over whole batches that hold at least `steps`, leaving out the building of the model and torch's first calls."""
+    torch.set_num_threads(1)
+    small = {"batch_size": 64, "minibatch_size": 64, "hidden_layers": 1, "hidden_size": 8}
+    model(params.model_copy(update=small)).learn(1)
+    timed = model(params)
+    start = time.process_time()
+    timed.learn(steps)
+    return (time.process_time() - start) / timed.num_timesteps
+
+
+def under_tune(configs: list[Any], steps: int) -> tuple[list[float], float]:
+    """Each configuration's `seconds_per_step` as a trial on one reused worker; and the seconds between two trials."""
+
+    def trial(config: dict[str, Any]) -> dict[str, float]:
+        began = time.time()
+        return {"began": began, "per_step": seconds_per_step(configs[config["index"]], steps), "ended": time.time()}
+
+    with local_ray(1), tempfile.TemporaryDirectory() as scratch:
+        tuner = tune.Tuner(
+            trial,
+            param_space={"index": tune.grid_search(range(len(configs)))},
+            tune_config=tune.TuneConfig(reuse_actors=True),
+            run_config=tune.RunConfig(storage_path=scratch, verbose=0),
+        )
+        results = tuner.fit()
+        if results.errors:
+            raise results.errors[0]
+        trials = results.get_dataframe().sort_values("config/index")
+    between = trials["ended"].max() - trials["began"].min() - (trials["ended"] - trials["began"]).sum()
+    return trials["per_step"].tolist(), between / max(len(trials) - 1, 1)

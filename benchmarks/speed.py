@@ -1,0 +1,168 @@
+"""The speed table, with every peer in one run on one core: `python -m benchmarks.speed --study DIR`.
+
+It needs the `bench` extra, and takes about five minutes. docs/speed.md gives the method.
+"""
+
+import argparse
+import functools
+import json
+import os
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
+
+import pandas as pd
+from scipy.stats import gmean
+from threadpoolctl import threadpool_limits
+
+from benchmarks.arithmetic import matrix_rate, multiply_adds
+from benchmarks.tables import configurations
+from rlsearch.algorithms.ppo import PPO
+from rlsearch.run import Run
+from rlsearch.study import Study
+from rlsearch_hosts.ur5.simulator import UR5Reacher2D
+
+STEPS = 150_000
+CONFIGS = {config.name: config for config in configurations()}
+
+
+class Row(NamedTuple):
+    work: str
+    beside: str
+    result: str
+    target: str = "none"
+    met: bool | None = None
+
+
+@functools.cache
+def ours(name: str) -> float:
+    """Seconds for 150,000 steps, from a whole run with its set-up and its final evaluation."""
+    config = CONFIGS[name]
+    config.algorithm.compile(UR5Reacher2D())
+    run, start = Run(STEPS, seed=0), time.process_time()
+    config.algorithm.train(config.params, UR5Reacher2D(), run)
+    return (time.process_time() - start) * STEPS / run.step
+
+
+def compare(title: str, per_step: dict[str, dict[str, float]]) -> pd.Series:
+    """Print each configuration's time beside the peer's arrangements; return how many times faster than the best."""
+    table = pd.DataFrame(per_step).T * STEPS
+    best, table["ours"] = table.min(axis=1), [ours(name) for name in table.index]
+    table["times faster"] = best / table["ours"]
+    print(f"\n{title}: seconds for {STEPS:,} steps\n{table.round(2)}", flush=True)
+    return table["times faster"]
+
+
+def summary(speed: pd.Series) -> str:
+    return f"{gmean(speed):.1f} times faster; least {speed.min():.1f}, on {speed.idxmin()}"
+
+
+def beside_sb3(args: argparse.Namespace) -> Row:
+    from benchmarks.peers import sb3
+
+    times = {name: {"SB3": sb3.seconds_per_step(config.params, args.peer_steps)} for name, config in CONFIGS.items()}
+    speed = compare("Stable-Baselines3 and sb3-contrib", times)
+    met = gmean(speed) >= 120 and speed.min() >= 25
+    return Row("Tables 3 and 4", "SB3 and sb3-contrib", summary(speed), "120 times, none under 25", met)
+
+
+def beside_rejax(args: argparse.Namespace) -> Row:
+    from benchmarks.peers import jax_task, rejax
+
+    env = jax_task.Reacher()
+    difference = jax_task.check(env)
+    table4 = {name: config.params for name, config in CONFIGS.items() if config.algorithm is PPO}
+    times = {name: rejax.seconds_per_step(env, params, args.peer_steps) for name, params in table4.items()}
+    speed = compare(f"rejax, on a task within {difference:.0e} of the simulator", times)
+    met = gmean(speed) >= 3 and speed.min() >= 1
+    return Row("Table 4", "rejax at its best", summary(speed), "3 times, none slower", met)
+
+
+def beside_rllib(args: argparse.Namespace) -> Row:
+    from benchmarks.peers import rllib
+
+    names = "ppo c1", "ppo c4"
+    speed = compare("RLlib", {n: {"RLlib": rllib.seconds_per_step(CONFIGS[n].params, args.peer_steps)} for n in names})
+    return Row("Table 4, c1 and c4", "RLlib", " and ".join(f"{ratio:.0f}" for ratio in speed) + " times faster")
+
+
+def beside_arithmetic(args: argparse.Namespace) -> Row:
+    work = pd.Series({name: multiply_adds(config.params) * STEPS for name, config in CONFIGS.items()}).nlargest(3)
+    rate = matrix_rate()
+    table = pd.DataFrame({"G multiply-adds": work / 1e9, "bound": work / rate, "ours": work.index.map(ours)})
+    table["times the bound"] = ratios = table["ours"] / table["bound"]
+    print(f"\nThe most arithmetic, at {rate / 1e9:.1f} G multiply-adds a second\n{table.round(2)}", flush=True)
+    result = "times as long: " + ", ".join(f"{name} {ratio:.2f}" for name, ratio in ratios.items())
+    return Row("the most arithmetic", "its multiply-adds alone", result, "within 2.5 times", ratios.max() <= 2.5)
+
+
+def beside_numpy(args: argparse.Namespace) -> Row:
+    from benchmarks import gridworld
+
+    speed = pd.Series({agent: row["numpy"] / row["ours"] for agent, row in gridworld.measure(seeds=2).items()})
+    return Row("a grid-world run", "plain NumPy", summary(speed), "250 times", gmean(speed) >= 250)
+
+
+def beside_tune(args: argparse.Namespace) -> Row:
+    from benchmarks.peers import sb3
+
+    with Study(args.study) as study:
+        query = "SELECT configs.params, details, seconds FROM runs JOIN configs ON configs.id = runs.params"
+        # A run that diverged ended early, so the peer is charged nothing for it.
+        stored = study.db.execute(f"{query} WHERE status = 'ok'").fetchall()
+        steps = study.settings["steps"]
+    counts = pd.Series([params for params, _, _ in stored]).value_counts()
+    spans = [(json.loads(details)["started"], seconds) for _, details, seconds in stored]
+    mine = args.workers * (max(map(sum, spans)) - min(start for start, _ in spans))
+    per_step, between = sb3.under_tune([PPO.params(**json.loads(params)) for params in counts.index], 1)
+    theirs = (counts * (pd.Series(per_step, counts.index) * steps + between)).sum()
+    print(f"\nThe search: {counts.sum()} runs of {len(counts)} configurations, and {between:.2f} s between trials")
+    result = f"{theirs / mine:.0f} times faster: {mine / 60:.1f} core-minutes against {theirs / 60:.0f}, estimated"
+    return Row("platform search ppo", "Ray Tune with SB3", result)
+
+
+def beside_bare_ray(args: argparse.Namespace) -> Row:
+    from benchmarks import startup
+
+    mine, theirs = startup.measure(args.rounds)
+    result = f"{mine / theirs:.2f} times as long: {mine:.1f} s against {theirs:.1f}"
+    return Row("start-up", "ray.init() and one trial", result, "at most 1.3 times", mine <= 1.3 * theirs)
+
+
+ROWS: dict[str, Callable[[argparse.Namespace], Row]] = {
+    "sb3": beside_sb3,
+    "rejax": beside_rejax,
+    "rllib": beside_rllib,
+    "arithmetic": beside_arithmetic,
+    "gridworld": beside_numpy,
+    "search": beside_tune,
+    "startup": beside_bare_ray,
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rows", nargs="+", choices=ROWS, default=list(ROWS))
+    parser.add_argument("--study", type=Path, help="what one uninterrupted `platform search ppo` left")
+    parser.add_argument("--workers", type=int, default=os.cpu_count(), help="how many that search had")
+    parser.add_argument("--peer-steps", type=int, default=2048, help="time a peer on this many steps, or one batch")
+    parser.add_argument("--rounds", type=int, default=2, help="start-ups of each kind")
+    args = parser.parse_args()
+    if "search" in args.rows and not (args.study and args.study.is_dir()):
+        parser.error("the `search` row needs --study, the folder of a finished `platform search ppo`")
+
+    os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})  # the threads and processes to come inherit it
+    threadpool_limits(1)
+    rows = []
+    for name in args.rows:
+        rows.append(row := ROWS[name](args))
+        print(f"{row.work}: {row.result}", flush=True)
+    print(f"\nPeers' learners were timed on {args.peer_steps:,} steps or one batch, and scaled up.\n")
+    print("| work | beside | result | target | met |\n|---|---|---|---|---|")
+    for *cells, met in rows:
+        print("|", " | ".join([*cells, "" if met is None else "yes" if met else "no"]), "|")
+
+
+if __name__ == "__main__":
+    main()

@@ -76,6 +76,16 @@ def test_every_agent_learns_the_world_and_repeats_itself(agent):
     assert last > -1
 
 
+def test_the_stored_policy_is_the_learnt_models_best_without_the_bonus(tmp_path):
+    # Action 1 leads to state 1, which pays. With so large a bonus, the agent's own Q only follows its visits.
+    transitions = np.zeros((9, 2, 9))
+    transitions[np.arange(9), 0, (np.arange(9) + 1) % 9] = transitions[:, 1, 1] = 1
+    np.savez(tmp_path / "w.npz", transitions=transitions, rewards=np.eye(9)[1])
+    run = train("beb", {"beta": 10_000}, {"world": tmp_path / "w.npz"})
+    assert run.policy["greedy_actions"][1:].tolist() == [1] * 8
+    assert run.policy["action_count"].tolist() == [2]
+
+
 @pytest.mark.parametrize("agent", ["beb", "zeta-eb"])
 def test_batches_change_no_result(monkeypatch, agent):
     whole = train(agent, host={"change": "small"}, steps=1234)
@@ -86,6 +96,7 @@ def test_batches_change_no_result(monkeypatch, agent):
     assert np.array_equal(errors(whole), errors(pieces))
     assert np.array_equal(whole.episodes, pieces.episodes)
     assert whole.scores == pieces.scores
+    assert np.array_equal(whole.policy["greedy_actions"], pieces.policy["greedy_actions"])
 
 
 @pytest.mark.parametrize(

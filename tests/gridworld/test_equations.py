@@ -51,17 +51,20 @@ def test_value_iteration(states, actions, seed, gamma):
         assert np.ptp(q_of(fresh, states, actions) - expected) < 1e-7
 
 
-@given(**SIZES, epsilon=st.sampled_from([0.0, 0.3, 1.0]))
-def test_policy_evaluation(states, actions, seed, epsilon):
+@given(**SIZES, epsilon=st.sampled_from([0.0, 0.3, 1.0]), reach=st.integers(0, 14))
+def test_policy_evaluation(states, actions, seed, epsilon, reach):
     rng = np.random.default_rng(seed)
     transitions, start = random_transitions(rng, states, actions), int(rng.integers(states))
+    distance = np.abs(np.subtract.outer(range(states), range(states)))[:, None]
+    transitions = transitions * (distance <= reach) + 0.01 * (distance == 0)
+    transitions /= transitions.sum(axis=-1, keepdims=True)
     world, policy = World(transitions, rng.normal(size=transitions.shape), start), rng.integers(actions, size=states)
     chances = epsilon / actions + (1 - epsilon) * np.eye(actions)[policy]
     best = value = np.zeros(states)
     for _ in range(150):
         best = (transitions * (world.rewards + 0.8 * best)).sum(axis=-1).max(axis=1)
         value = (chances * (transitions * (world.rewards + 0.8 * value)).sum(axis=-1)).sum(axis=1)
-    error = policy_error(truth_of(world, 0.8), policy, epsilon, np.empty((states, states + 1)))
+    error = policy_error(truth_of(world, 0.8), policy, epsilon, np.full((states, states + 1), np.nan))
     assert error == pytest.approx((value - best)[start], abs=1e-10)
     assert error <= 0
 

@@ -87,6 +87,7 @@ def test_a_row_that_matches_nothing_is_named(tmp_path):
     ("name", "text", "cause"),
     [
         ("other.csv", CELLS, "holds curves.csv, grids.csv or both"),
+        ("grids.csv", HEADER, "no rows under its header"),
         ("grids.csv", CELLS.replace("runs", "n"), "needs a header"),
         ("grids.csv", CELLS.replace("-1.5", "nan"), "line 2: agent_policy_error should be a plain number"),
         ("grids.csv", CELLS.replace("-1.5", "-1,5"), "line 2: has more cells"),

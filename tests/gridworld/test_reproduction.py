@@ -88,7 +88,7 @@ def test_it_reports_resumes_and_extends(tmp_path, made):
     worlds = studies.Worlds.find(None, 2)
     for seeds, total in [(2, 20), (3, 30), (2, 30)]:
         parts = studies.parts({"uniform-prior": seeds}, [(GRIDS[0], seeds)], worlds, tmp_path / "out")
-        runs = studies.run(parts, None, Console(quiet=True))
+        runs = studies.run(parts, None, None, Console(quiet=True))
         assert (len(made), runs.count) == (total, 10 * seeds)
     direct = errors(train("r-max", {"prior": "uniform", "m": 10}, seed=1))
     assert np.array_equal(runs.curves["uniform-prior", "r-max", MEASURES[1]][1], direct[:, 1])

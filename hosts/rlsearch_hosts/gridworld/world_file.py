@@ -23,7 +23,7 @@ def read_world(path: Path) -> World:
         return _world(_read_arrays(path))
     except OSError as error:
         raise ValueError(f"world file {path} can't be read: {error.strerror or error}") from None
-    except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError):
+    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError):
         raise ValueError(f"world file {path} is damaged, or isn't an .npz file as numpy.savez writes") from None
     except ValueError as error:
         raise ValueError(f"world file {path}: {error}") from None

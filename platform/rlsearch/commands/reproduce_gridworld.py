@@ -24,6 +24,9 @@ def command(
     ] = None,
     new_worlds: Annotated[int, Option(help="Generated worlds on which to test the paper's ranking.")] = 100,
     workers: Annotated[int | None, Option(help="Runs at a time. By default, as many as the CPUs allow.")] = None,
+    address: Annotated[
+        str | None, Option(metavar="HOST:PORT", help="A Ray cluster's head. By default RAY_ADDRESS, or this machine.")
+    ] = None,
 ) -> None:
     """Reproduce the grid-world paper of Chartouny et al. (2024). The same command resumes."""
     rlsearch.reproduce_gridworld(
@@ -34,4 +37,5 @@ def command(
         seeds=seeds,
         new_worlds=new_worlds,
         workers=workers,
+        address=address,
     )

@@ -62,19 +62,19 @@ def policy_error(truth: Truth, policy: np.ndarray, epsilon: float, system: np.nd
     # Row s is the equation Σ (γ P(s, t) - [s = t]) V(t) + r(s) = 0. Only the band within `reach` of s is ever touched.
     for state in range(last):
         action = np.uintp(policy[state])
-        row, taken = system[state], truth.transitions[state, action]
+        row, taken, random = system[state], truth.transitions[state, action], truth.random_transitions[state]
         for arrival in range(max(state, reach) - reach, min(state + reach + one, last)):
-            row[arrival] = truth.discount * (
-                (1 - epsilon) * taken[arrival] + epsilon * truth.random_transitions[state, arrival]
-            )
+            row[arrival] = truth.discount * ((1 - epsilon) * taken[arrival] + epsilon * random[arrival])
         row[state] -= 1.0
         row[last] = (1 - epsilon) * truth.expected_rewards[state, action] + epsilon * truth.random_rewards[state]
-    # The diagonal dominates, so elimination needs no pivoting.
+    # The diagonal dominates, so elimination needs no pivoting, and a sparse world's rows stay mostly zero.
     for done in range(last):
         pivot = last - one - done
         first, inverse = max(pivot, reach) - reach, 1 / system[pivot, pivot]
         for state in range(first, pivot):
             factor = system[state, pivot] * inverse
+            if factor == 0:
+                continue
             system[state, last] -= factor * system[pivot, last]
             for column in range(first, pivot):
                 system[state, column] -= factor * system[pivot, column]

@@ -28,6 +28,7 @@ def reproduce_gridworld(
     seeds: int | None = None,
     new_worlds: int = 100,
     workers: int | None = None,
+    address: str | None = None,
     quiet: bool = False,
 ) -> Findings:
     """Run what the studies in `out` lack, write `report.html` there, and return what it says.
@@ -43,7 +44,7 @@ def reproduce_gridworld(
     where.first()
 
     parts = studies.parts(*_sizes(chosen, seeds, where, theirs), where, folder)
-    runs = studies.run(parts, workers, Console(stderr=True, quiet=quiet, highlight=False))
+    runs = studies.run(parts, workers, address, Console(stderr=True, quiet=quiet, highlight=False))
     findings, cautions = _findings(chosen, runs, where, theirs), _cautions(seeds, where, theirs)
     try:
         path = page(findings, chosen, runs, where, theirs, cautions).write(folder / "report.html")

@@ -57,6 +57,8 @@ def read_published(folder: Path) -> Published:
                 if np.isfinite(means[place]):
                     raise InputError(f"{files[name]}, line {line}: an earlier line has the same point or cell")
                 means[place], runs[place] = row[measure], row["runs"]
+        if name in files and not target and not strays:
+            raise InputError(f"{files[name]}: has no rows under its header")
         if strays:
             published.unmatched.append(
                 f"Not compared, as no part of the paper's experiments: {count(strays.total(), 'row')} of {name} "

@@ -118,7 +118,7 @@ def parts(experiments: dict[str, int], grids: list[tuple[Grid, int]], worlds: Wo
     return found
 
 
-def run(parts: list[Part], workers: int | None, console: Console) -> Runs:
+def run(parts: list[Part], workers: int | None, address: str | None, console: Console) -> Runs:
     """Make the runs that the studies lack, with one set of workers, and read them all."""
     # Dry runs first, so that bad input in any study stops the whole before any work.
     configs = [search(part.search, part.folder, workers=workers, dry_run=True, quiet=True) for part in parts]
@@ -131,7 +131,8 @@ def run(parts: list[Part], workers: int | None, console: Console) -> Runs:
         now = f"{sizes[number]:,} in {parts[number].folder}"
         console.print(f"{before:,}/{sum(sizes):,} runs. Now {now}", markup=False, soft_wrap=True)
 
-    search_all([(parts[number].search, parts[number].folder) for number in lacking], workers, console, announce)
+    searches = [(parts[number].search, parts[number].folder) for number in lacking]
+    search_all(searches, workers, console, announce, address)
     for number in lacking:
         if not _read(parts[number], configs[number], runs):
             raise SearchError(f"Runs failed in {parts[number].folder}. The same command makes them again.")

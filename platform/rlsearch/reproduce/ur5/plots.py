@@ -75,8 +75,11 @@ def fits(config: str, found: Resampled, figure: Figure) -> None:
     )
     with np.errstate(all="ignore"):
         for place, (name, parameters) in enumerate(zip(ours["distribution"], ours["parameters"], strict=True)):
-            style = {"color": GREY, "linewidth": 0.5} if place else {"color": ACCENT, "zorder": 3, "label": name}
-            axes.plot(grid, getattr(stats, name).pdf(grid, *parameters), **style)
+            density = getattr(stats, name).pdf(grid, *parameters)
+            if place:
+                axes.plot(grid, density, color=GREY, linewidth=0.5)
+            else:
+                axes.plot(grid, density, color=ACCENT, zorder=3, label=name)
     name, best = max(published.TABLES_6_AND_7[config].items(), key=lambda item: item[1].p)
     density = getattr(stats, name).pdf(grid, *best.parameters)
     axes.plot(grid, density, "--", color=THEIRS, zorder=4, label=f"published {name}")

@@ -91,7 +91,7 @@ def from_logs(logs: Path, folder: Path) -> Runs:
 
 def from_simulator(tables: dict[str, Path], same_seed: Path, seeds: int, lagged: bool) -> Runs:
     """`tables` has each algorithm's study. One may hold more seeds, from a command that asked for more."""
-    configs = {}
+    configs: dict[str, list[Run]] = {}
     for algorithm in ALGORITHMS:
         with Study(tables[algorithm]) as study:
             own = _read(study, study.configs(), seeds, lagged)

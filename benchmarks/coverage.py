@@ -1,9 +1,12 @@
 """How often the 95% intervals hold the true mean, on recorded scores.
 
-python -m benchmarks.coverage POOL [POOL ...] [--seeds 10] [--studies 4000]
+platform search table3 --seeds 40 --out studies/table3
+platform search table4 --seeds 40 --out studies/table4
+python -m benchmarks.coverage studies/table3 studies/table4 [--seeds 10] [--studies 10000] [--bootstrapped 1000]
 
 A pool is a study's folder, or a CSV with the columns config, seed and score. Each configuration's recorded scores stand
-for all that it could give: studies are drawn from them with replacement, and their mean is the truth.
+for all that it could give: studies are drawn from them with replacement, and their mean is the truth. The paper's
+bootstrap is slower, so only the first `--bootstrapped` studies get it.
 """
 
 import argparse
@@ -34,11 +37,15 @@ def read_pools(paths: list[Path]) -> dict[str, np.ndarray]:
     return pools
 
 
-def coverage(pool: np.ndarray, seeds: int, studies: int, random: np.random.Generator) -> dict[str, float]:
+def coverage(
+    pool: np.ndarray, seeds: int, studies: int, bootstrapped: int, random: np.random.Generator
+) -> dict[str, float]:
     samples, truth = random.choice(pool, (studies, seeds)), pool.mean()
     runs = pd.DataFrame({"config": np.repeat(np.arange(studies), seeds), "score": samples.ravel()})
     ours = rank(Results(runs))
-    low, high = np.transpose([bootstrap_interval(sample, seed=seed) for seed, sample in enumerate(samples)])
+    low, high = np.transpose(
+        [bootstrap_interval(sample, seed=seed) for seed, sample in enumerate(samples[:bootstrapped])]
+    )
     return {
         "pool": len(pool),
         "skewness": stats.skew(pool),
@@ -51,17 +58,22 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("pools", nargs="+", type=Path)
     parser.add_argument("--seeds", type=int, default=10)
-    parser.add_argument("--studies", type=int, default=4000)
+    parser.add_argument("--studies", type=int, default=10_000)
+    parser.add_argument("--bootstrapped", type=int, default=1000)
     options = parser.parse_args()
     random = np.random.default_rng(0)
     pools = read_pools(options.pools)
     table = pd.DataFrame(
-        {name: coverage(pool, options.seeds, options.studies, random) for name, pool in pools.items()}
+        {
+            name: coverage(pool, options.seeds, options.studies, options.bootstrapped, random)
+            for name, pool in pools.items()
+        }
     ).T
     print(table.round(1).to_string())
-    for method in table.columns[2:]:
+    counts = options.studies, min(options.studies, options.bootstrapped)
+    for method, studies in zip(table.columns[2:], counts, strict=True):
         shares = table[method]
-        error = np.sqrt((shares * (100 - shares)).sum() / options.studies) / len(table)
+        error = np.sqrt((shares * (100 - shares)).sum() / studies) / len(table)
         print(f"{method}: average {shares.mean():.1f} (standard error {error:.1f}), worst {shares.min():.1f}")
 
 

@@ -1,4 +1,4 @@
-"""The time, memory and size of `platform report`, on made-up studies of growing size.
+"""The time, memory and size of `platform report`, on made-up studies of several sizes.
 
 python -m benchmarks.report_speed [--grid]
 """
@@ -38,27 +38,28 @@ def store(folder: Path, configs: int, seeds: int, grid: bool) -> None:
 
 
 def measure(folder: Path) -> np.ndarray:
-    """Seconds, peak megabytes and the page's megabytes, of the whole command in a new process."""
+    """Seconds, CPU seconds, peak megabytes and the page's megabytes, of the whole command in a new process."""
     start = time.perf_counter()
     command = [sys.executable, "-c", "from rlsearch.cli import main; main()", "report", str(folder)]
     _, status, usage = os.wait4(subprocess.Popen(command, stdout=subprocess.DEVNULL).pid, 0)
     if status:
         raise SystemExit("platform report failed")
-    return np.array([time.perf_counter() - start, usage.ru_maxrss / 1e3, (folder / "report.html").stat().st_size / 1e6])
+    seconds, size = time.perf_counter() - start, (folder / "report.html").stat().st_size
+    return np.array([seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1e3, size / 1e6])
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--grid", action="store_true", help="grids of 10,000 and 100,000 runs instead")
     grid = parser.parse_args().grid
-    print("configurations × seeds   seconds   peak MB   page MB   time and memory against the first")
+    print("configurations × seeds   seconds     CPU s   peak MB   page MB   time and memory against the first")
     measured = []
-    for configs, seeds in [(500, 20), (5000, 20)] if grid else [(30, 10), (300, 10), (30, 100)]:
+    for configs, seeds in [(500, 20), (5000, 20)] if grid else [(30, 10), (300, 10), (30, 100), (4, 3)]:
         with tempfile.TemporaryDirectory() as folder:
             store(Path(folder), configs, seeds, grid)
             measured.append(measure(Path(folder)))
-        (seconds, memory, size), ratios = measured[-1], measured[-1] / measured[0]
-        figures = f"{seconds:9.1f} {memory:9.0f} {size:9.2f}   {ratios[0]:.2f}× and {ratios[1]:.2f}×"
+        (seconds, cpu, memory, size), ratios = measured[-1], measured[-1] / measured[0]
+        figures = f"{seconds:9.1f} {cpu:9.1f} {memory:9.0f} {size:9.2f}   {ratios[0]:.2f}× and {ratios[2]:.2f}×"
         print(f"{f'{configs} × {seeds}':>22} {figures}", flush=True)
 
 

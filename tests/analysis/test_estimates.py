@@ -8,6 +8,7 @@ import pytest
 from scipy import stats
 
 import rlsearch_analysis as analysis
+from benchmarks.coverage import coverage
 
 SCORES = np.array([112.0, 139.5, 151.2, 98.4, 127.7, 160.3, 143.1, 119.9, 135.0, 171.8])
 
@@ -122,3 +123,10 @@ for name in rlsearch_analysis.__all__:
 assert not {"ray", "torch", "rlsearch", "matplotlib.pyplot"} & set(sys.modules)
 """
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_on_normal_scores_our_interval_covers_as_promised_and_the_papers_does_not():
+    pool = stats.norm.ppf((np.arange(1000) + 0.5) / 1000)
+    found = coverage(pool, seeds=5, studies=4000, bootstrapped=300, random=np.random.default_rng(0))
+    assert found["Student t %"] == pytest.approx(95, abs=1)
+    assert found["paper's bootstrap %"] == pytest.approx(85, abs=6)

@@ -69,8 +69,8 @@ def test_a_claim_is_the_fit_times_the_tail(means, fits):
 
 def test_a_fit_that_never_ends_is_stopped_and_listed(means):
     before = set(psutil.Process().children())
-    table = analysis.fit_distributions(means, ["levy_stable", "norm"], time_limit=1, workers=1)
-    assert table["distribution"].tolist() == ["norm", "levy_stable"]
+    table = analysis.fit_distributions(means, ["studentized_range", "norm"], time_limit=1, workers=1)
+    assert table["distribution"].tolist() == ["norm", "studentized_range"]
     assert table["parameters"][0] == pytest.approx([means.mean(), means.std()], rel=0.01)
     assert table["error"][1] == "took over 1 s"
     assert set(psutil.Process().children()) <= before

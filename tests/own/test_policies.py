@@ -1,6 +1,7 @@
 """`load_policy` and `evaluate`."""
 
 import io
+import itertools
 import pickle
 import shutil
 
@@ -15,7 +16,9 @@ from matplotlib.figure import Figure
 import rlsearch
 from rlsearch import InputError, Search
 from rlsearch.policies.evaluating import episode_seed
+from rlsearch.policies.plain import PlainPolicy
 from rlsearch.policies.playing import play
+from rlsearch.policies.stored import host_job
 from rlsearch.record import RunKey
 from rlsearch.seeds import Seeds
 from rlsearch.study import Study
@@ -163,6 +166,29 @@ def test_a_policy_loads_without_its_hosts_code(examples, tmp_path):
         rlsearch.load_policy(tmp_path / "out")
     space = gymnasium.spaces.Box(-1, 1, (2,))
     assert rlsearch.load_policy(tmp_path / "out", observation_space=space)([0.3, 0.1]) == expected
+
+
+def test_a_smaller_box_goes_from_the_simulator_to_the_arm(tmp_path):
+    box = {"box_high": [0.2, 0.2, 0.9]}
+    search_inline(Search(algorithm="ppo", host="ur5-sim", host_params=box, seeds=1, steps=1), tmp_path)
+    with Study(tmp_path) as study:
+        assert host_job(study, "ur5", {"address": "127.0.0.1"}).host_params.items() >= box.items()
+
+
+def test_a_protective_stop_ends_the_evaluation_with_its_reason(platform, study, tmp_path, monkeypatch):
+    monkeypatch.setenv("RLSEARCH_ROBOT_DIR", str(tmp_path / "workstation"))
+    with Rig() as rig:
+        act, steps = PlainPolicy.__call__, itertools.count()
+
+        def act_into_a_fault(policy, observation):
+            if next(steps) == 20:
+                rig.stage("protective-stop")
+            return act(policy, observation)
+
+        monkeypatch.setattr(PlainPolicy, "__call__", act_into_a_fault)
+        result = platform("evaluate", study, "--host", "ur5", "--set", f"address={rig.address}", "--yes")
+    assert (result.exit_code, "protective" in result.stderr.lower()) == (1, True), result.output
+    assert not (study / "evaluations").exists()
 
 
 def test_the_arm_moves_only_with_consent(platform, study):

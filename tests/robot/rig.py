@@ -17,12 +17,10 @@ def free_address():
     return f"127.{1 + os.getpid() // 250 % 250}.{os.getpid() % 250}.{1 + next(_addresses) % 250}"
 
 
-def until(condition, seconds=120, unless=lambda: False):
-    """`unless` says that waiting has become pointless, as when the search that was to bring it about has ended."""
-    deadline = time.monotonic() + seconds
+def until(condition, unless=lambda: False):
+    """Only pytest's timeout limits the wait, or `unless`, as when the search that was to bring it about has ended."""
     while not (result := condition()):
         assert not unless(), "it can no longer happen"
-        assert time.monotonic() < deadline, "waited in vain"
         time.sleep(0.01)
     return result
 

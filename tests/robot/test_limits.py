@@ -27,7 +27,7 @@ def pose(shoulder, elbow):
 
 def test_the_streamer_keeps_to_the_limits_whatever_it_is_told(emulate):
     """Orders go straight to the streaming process, past the task's own clipping and push-back."""
-    rig = emulate(delay=0.04)
+    rig = emulate(delay=0.08)  # the simulator's fit to the paper's arm, which is the slowest estimate that we have
     settings = ArmSettings(address=rig.address, tool_offset=(0, 0.03, 0.1), **TIGHT)
     wishes = [(-9, -9, 1e9), (math.nan, 1, 1), (9, 9, 1e-9), (1, math.inf, 1), (-9, 9, 2), (1, 1, math.nan), (9, -9, 2)]
     wishes += np.random.default_rng(0).normal(0, 2, (8, 3)).tolist()
@@ -53,7 +53,7 @@ def test_the_streamer_keeps_to_the_limits_whatever_it_is_told(emulate):
 
 
 def test_the_joint_limits_hold_in_a_roomy_envelope(emulate):
-    rig = emulate(delay=0.04)
+    rig = emulate(delay=0.08)
     settings = ArmSettings(address=rig.address, envelope_low=(-2, -2, -2), envelope_high=(2, 2, 2))
     with hold_arm(print) as hold:
         job = Streaming(prepare(settings, rig.address)[0], settings.envelope)

@@ -52,7 +52,9 @@ def command(
     if exclude or include:
         reporting.exclude(folder, dict.fromkeys(include or []) | dict.fromkeys(exclude or [], reason))
     if fits == "all":
-        print("Fitting every SciPy distribution takes a minute or so for each configuration.", file=sys.stderr)
+        print(
+            "Fitting every SciPy distribution takes about half a minute of CPU for each configuration.", file=sys.stderr
+        )
     findings = reporting.examine(
         folder, claims, distributions=distributions, fitted=fit_top, time_limit=fit_seconds, seed=seed
     )

@@ -79,8 +79,8 @@ def host_job(study: Study, host: str | None, changes: Mapping[str, Any]) -> Job:
     with usercode.inside(job.folder):
         with within("host"):
             fields = job.host.params.model_fields
-        kept = with_paths(job.host, stage["host_params"] if stage else {}, lambda name: str(copies / name))
-        given = {**kept, **respell(changes, fields)}
+        kept = stage["host_params"] if stage else catalog.carried_over(settings["host_params"], host)
+        given = {**with_paths(job.host, kept, lambda name: str(copies / name)), **respell(changes, fields)}
         if job.host.robot and "address" in fields and fields["address"].is_required() and "address" not in given:
             raise InputError(f"host {host} needs the arm's address, which has no default: --set address=IP")
         return on_host(job, host, given, 1, here)

@@ -143,7 +143,10 @@ class Cluster(Pool):
 
     def _look(self) -> None:
         self._next_look = time.monotonic() + WATCH_SECONDS
-        nodes = {node["NodeID"]: node for node in ray.nodes() if node["Alive"]}
+        try:
+            nodes = {node["NodeID"]: node for node in ray.nodes() if node["Alive"]}
+        except RayError as error:
+            raise SearchError(f"The head was lost ({error}). The same command goes on from the stored runs.") from None
         self._unvetted.update({self._ask(new): new for new in nodes.keys() - self._nodes.keys() - {self._own_node}})
         self._nodes = nodes
 

@@ -2,6 +2,9 @@
 
 import os
 import socket
+import sys
+import threading
+import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from unittest.mock import patch
@@ -21,6 +24,8 @@ from rlsearch.scheduling.local import local_ray, quiet
 
 HEAD_PORT = 6379
 PATIENCE_SECONDS = 10
+SILENCE_SECONDS = 60
+"""How long the head may be silent. Ray's own limit is the same, but it notices only a connection that is refused."""
 
 
 def cluster_address(address: str | None = None) -> str | None:
@@ -84,7 +89,11 @@ def _connect(address: str, stack: ExitStack) -> None:
     AuthenticationTokenLoader.instance().reset_cache()  # It may hold the token of an earlier, local Ray.
     try:
         ensure_token_if_auth_enabled(create_token_if_missing=False)
-        nodes = GcsClient(address=address).get_all_node_info(timeout=PATIENCE_SECONDS)
+        head = GcsClient(address=address)
+        nodes = head.get_all_node_info(timeout=PATIENCE_SECONDS)
+        done = threading.Event()
+        stack.callback(done.set)
+        threading.Thread(target=_watch, args=(head, done), daemon=True).start()
         here = services.find_node_ids()
         if not any(node.state == node.ALIVE and name.hex() in here for name, node in nodes.items()):
             stack.callback(_guest_node(address, own_ip).kill_all_processes, check_alive=False, allow_graceful=True)
@@ -98,6 +107,26 @@ def _connect(address: str, stack: ExitStack) -> None:
         ) from None
     except (ConnectionError, RayError, RuntimeError) as error:
         raise InputError(f"can't join a Ray cluster at {address}: {error.__cause__ or error}") from None
+
+
+def _watch(head: GcsClient, done: threading.Event) -> None:
+    """Without its head, any call to Ray may block for good, so only ending the process ends the search."""
+    heard, told = time.monotonic(), False
+    while not done.wait(1):
+        try:
+            head.internal_kv_exists(b"rlsearch", None, timeout=PATIENCE_SECONDS)
+            heard, told = time.monotonic(), False
+        except RayError:
+            if not told:
+                print(
+                    f"The head at {head.address} doesn't answer, so this will end in a minute unless it does. "
+                    "Every finished run is stored. The same command goes on from there.",
+                    file=sys.stderr,
+                    flush=True,
+                )
+            elif time.monotonic() - heard > SILENCE_SECONDS and not done.is_set():
+                os._exit(1)
+            told = True
 
 
 def _guest_node(address: str, own_ip: str) -> Node:

@@ -14,7 +14,7 @@ from rlsearch_hosts.ur5.workstation import pause
 STOP = stopj(BRAKING)
 
 _AT_REST = 0.01
-_SETTLED = 0.06  # longer than the arm's delay, so that no command sent before the stop is still to come
+_SETTLED = 0.1  # longer than the arm's delay, so that no command sent before the stop is still to come
 _STOPPING = 1.0
 _OUTAGE = 1.0  # a silence any longer is a lost connection
 _DASHBOARD = 0.2

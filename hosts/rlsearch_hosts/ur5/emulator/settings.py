@@ -15,7 +15,7 @@ class EmulatorSettings(Parameters):
     speed: float = Field(1.0, ge=0.1, le=10_000, description="At most this many times real time.")
     rate: Literal[125, 500] = Field(125, description="Packets a second: 125 is a CB3, 500 an e-Series.")
     packet_size: int | None = Field(None, description="Bytes in a packet; by default 1060 at 125 Hz and 1220 at 500.")
-    delay: float = Field(0.032, ge=0, le=0.04, description="Seconds from a command to the arm's reaction.")
+    delay: float = Field(0.032, ge=0, le=0.08, description="Seconds from a command to the arm's reaction.")
     angles: tuple[float, ...] = Field(tuple(HOME.tolist()), min_length=6, max_length=6, description="The first pose.")
 
     @field_validator("address")

@@ -1,0 +1,72 @@
+import socket
+import sys
+
+import pytest
+
+import rlsearch
+from rlsearch.provenance import provenance, without_token
+from rlsearch.scheduling.joining import cluster_address
+from tests.search.toy import toy
+
+
+@pytest.mark.parametrize(
+    ("given", "meant"),
+    [
+        ("head:7000", "head:7000"),
+        (" 192.0.2.1 ", "192.0.2.1:6379"),
+        ("[::1]", "[::1]:6379"),
+        ("Auto", "auto"),
+        ("local", None),
+        (None, "variable:1"),
+    ],
+)
+def test_the_flag_comes_before_the_variable(given, meant, monkeypatch):
+    monkeypatch.setenv("RAY_ADDRESS", "variable:1")
+    assert cluster_address(given) == meant
+
+
+@pytest.mark.parametrize(
+    ("given", "message"),
+    [
+        ("ray://head:10001", "is for Ray's client or its job server"),
+        ("http://head:8265", "is for Ray's client or its job server"),
+        ("head:port", "is no address"),
+        ("head:99999", "is no address"),
+        (":6379", "is no address"),
+        ("me:hunter2@head:6379", "takes no password"),
+        ("head:6379?token=hunter2", "takes no password"),
+    ],
+)
+def test_what_is_no_heads_address_is_refused(given, message):
+    with pytest.raises(rlsearch.InputError, match=message) as caught:
+        cluster_address(given)
+    assert "hunter2" not in str(caught.value)
+
+
+def test_a_head_that_is_not_there_is_refused_before_a_study_is_made(tmp_path, monkeypatch):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        address = f"127.0.0.1:{closed.getsockname()[1]}"
+        monkeypatch.setenv("RAY_ADDRESS", address)
+        with pytest.raises(rlsearch.InputError, match=f"no Ray head answers at {address}: Connection refused"):
+            rlsearch.search(toy(), tmp_path / "study")
+        assert len(rlsearch.search(toy(resources={"GPU": 8}), tmp_path / "study", dry_run=True)) == 1
+    assert not (tmp_path / "study").exists()
+
+
+def test_a_job_may_not_leave_its_study_where_ray_deletes_it(tmp_path, monkeypatch):
+    monkeypatch.setenv("RAY_JOB_CONFIG_JSON_ENV_VAR", "{}")
+    with pytest.raises(rlsearch.InputError, match="Ray deletes afterwards"):
+        rlsearch.search(toy(), tmp_path / "runtime_resources" / "working_dir_files" / "study")
+
+
+def test_no_secret_is_stored_with_the_command(tmp_path, monkeypatch):
+    (tmp_path / "token").write_text("from-the-file\n")
+    monkeypatch.setenv("RAY_AUTH_TOKEN_PATH", str(tmp_path / "token"))
+    monkeypatch.setenv("RAY_AUTH_TOKEN", "from-the-variable")
+    flags = "--api-key a --db-password=b --set wandb_token=c --url https://me:d@host/e from-the-file --max-tokens 5"
+    monkeypatch.setattr(sys, "argv", ["mine.py", *flags.split()])
+    assert provenance()["command"].replace("'", "") == (
+        "mine.py --api-key *** --db-password=*** --set wandb_token=*** --url https://***@host/e *** --max-tokens 5"
+    )
+    assert without_token("KeyError: from-the-variable") == "KeyError: ***"

@@ -137,7 +137,11 @@ class Machine:
             "RLSEARCH_ROBOT_DIR": f"{self.lab.root}/arm",
             "RAY_worker_niceness": "0",
             "LANG": "C.UTF-8",
-            **{name: value for name, value in os.environ.items() if name.startswith(("OPENBLAS_", "NUMBA_", "PYTHONPATH"))},
+            **{
+                name: value
+                for name, value in os.environ.items()
+                if name.startswith(("OPENBLAS_", "NUMBA_", "PYTHONPATH"))
+            },
             **self.lab.variables,
             **self.variables,
             **variables,

@@ -128,7 +128,8 @@ class Cluster(Pool):
         node = _node_of(getattr(error, "actor_id", None) or getattr(error, "_actor_id", None))
         if node in (None, self._own_node):
             return lambda: False
-        due, answers = time.monotonic() + SETTLE_SECONDS, []
+        due = time.monotonic() + SETTLE_SECONDS
+        answers: list[ray.ObjectRef] = []
 
         def lost() -> bool | None:
             if time.monotonic() < due:

@@ -96,7 +96,8 @@ def _arrive(archive: bytes, imports: tuple[str, ...]) -> Shipped:
     """The workers of a node share one copy, which lies with Ray's other files."""
     from ray._private import worker
 
-    path = Path(worker._global_node.get_session_dir_path(), "rlsearch", hashlib.sha256(archive).hexdigest()[:16])
+    node: Any = worker._global_node
+    path = Path(node.get_session_dir_path(), "rlsearch", hashlib.sha256(archive).hexdigest()[:16])
     path.parent.mkdir(mode=0o700, exist_ok=True)
     with FileLock(path.with_suffix(".lock")):
         if not path.exists():

@@ -92,7 +92,7 @@ def queue_on_cluster(address: str | None) -> str:
     """`platform robot status`, as the workstation of that cluster would print it."""
     with joined(address):
         require_workstation()
-        return ray.get(robot_actor().describe_queue.remote()) if ray.is_initialized() else describe_queue()
+        return str(ray.get(robot_actor().describe_queue.remote())) if ray.is_initialized() else describe_queue()
 
 
 class _Lifeline:

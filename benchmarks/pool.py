@@ -2,7 +2,6 @@
 
 A pool is the first 120 configurations of a shipped search, each on the same seeds. Recording goes seed by seed, and
 the same command goes on where it stopped. To save time, PPO and TRPO run 30,000 steps, with at most 64 units a layer.
-The simulator's delay is named here, so that a pool doesn't depend on the default.
 """
 
 import argparse
@@ -19,7 +18,7 @@ from rlsearch.record import RunKey, Task
 from rlsearch.worker import execute
 
 CONFIGS, SEEDS = 120, 20
-CHEAPER = {"steps": 30_000, "params.hidden_size": {"pow2": [8, 64]}, "host_params.delay": 0.04}
+CHEAPER = {"steps": 30_000, "params.hidden_size": {"pow2": [8, 64]}}
 POOLS = {
     "ppo": {**CHEAPER, "samples": CONFIGS},
     "trpo": {**CHEAPER, "samples": CONFIGS},

@@ -100,7 +100,7 @@ def beside_arithmetic(args: argparse.Namespace) -> Row:
 def beside_numpy(args: argparse.Namespace) -> Row:
     from benchmarks import gridworld
 
-    speed = pd.Series({agent: row["numpy"] / row["ours"] for agent, row in gridworld.measure(seeds=2).items()})
+    speed = pd.Series({agent: theirs / mine for agent, (mine, theirs) in gridworld.measure(seeds=2).items()})
     return Row("a grid-world run", "plain NumPy", summary(speed), "250 times", gmean(speed) >= 250)
 
 

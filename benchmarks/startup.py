@@ -23,7 +23,8 @@ import ray
 from ray import tune
 
 ray.init(address="local", include_dashboard=False, _node_ip_address="127.0.0.1")
-tuner = tune.Tuner(lambda config: {"began": time.time()}, run_config=tune.RunConfig(storage_path=sys.argv[1], verbose=0))
+settings = tune.RunConfig(storage_path=sys.argv[1], verbose=0)
+tuner = tune.Tuner(lambda config: {"began": time.time()}, run_config=settings)
 began = tuner.fit()[0].metrics["began"]
 open(sys.argv[1] + "/began", "w").write(repr(began))
 """

@@ -17,7 +17,7 @@ PRACTICAL_SEEDS = 1000
 ROOM = 80
 POWER = "That finds a gap four times in five if it is as large as it looks; it often turns out smaller."
 UNBIASED = (
-    "Each confirmed mean is unbiased on its own, but the best of them is slightly high again, because it too was "
+    "Each confirmed mean is unbiased on its own, but the best of them is slightly {} again, because it too was "
     "picked for doing well."
 )
 
@@ -31,7 +31,8 @@ def paragraphs(findings: "Findings") -> list[str]:
 
 def unbiased(findings: "Findings") -> str:
     """What the confirmed means are worth."""
-    text = UNBIASED if len(findings.confirmation) > 1 else "The confirmed mean is unbiased."
+    flattered = "high" if findings.results.mode == "max" else "low"
+    text = UNBIASED.format(flattered) if len(findings.confirmation) > 1 else "The confirmed mean is unbiased."
     return text.replace(" high ", " low ") if findings.results.mode == "min" else text
 
 

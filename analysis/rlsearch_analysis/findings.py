@@ -119,8 +119,14 @@ class Findings:
     def as_json(self) -> dict[str, Any]:
         """All the figures, as strict JSON: null stands for what is unknown or infinite."""
         results = self.results
-        facts = {"title": results.title, "objective": results.objective, "mode": results.mode, "stage": self.stage}
-        facts |= {"best": self.best, "tied": self.tied, "answer": self.answer, "cautions": self.cautions}
+        facts: dict[str, Any] = {"title": results.title, "objective": results.objective, "mode": results.mode}
+        facts |= {
+            "stage": self.stage,
+            "best": self.best,
+            "tied": self.tied,
+            "answer": self.answer,
+            "cautions": self.cautions,
+        }
         facts |= {"labels": cautions.labels(self.runs), "runs": len(self.runs), "planned": results.planned}
         facts |= {"raced": results.raced, "dropped": results.dropped, "ranking": self.ranking}
         facts |= {"search_ranking": self.rankings["search"], "outliers": self.outliers.drop(columns="row")}

@@ -1,5 +1,6 @@
 """`platform list`: the algorithms and hosts, with the parameters that each declares, and the shipped searches."""
 
+from collections.abc import Callable
 from typing import Any, Literal, NamedTuple, get_args, get_origin
 
 from pydantic.fields import FieldInfo
@@ -9,6 +10,7 @@ from rich.table import Table
 from rich.text import Text
 
 from rlsearch import catalog, searchfile, usercode, yamltext
+from rlsearch.contracts import Algorithm, Host
 from rlsearch.errors import InputError, suggest
 from rlsearch.notation import as_data
 from rlsearch_hosts.parameters import Parameters
@@ -44,7 +46,10 @@ def _range(field: FieldInfo) -> str:
 
 def show_catalog(console: Console, name: str | None) -> None:
     """Everything, or the one algorithm or host called `name`."""
-    kinds = {"Algorithms": (catalog.ALGORITHMS, catalog.algorithm), "Hosts": (catalog.HOSTS, catalog.host)}
+    kinds: dict[str, tuple[dict[str, Any], Callable[..., Algorithm | Host]]] = {
+        "Algorithms": (catalog.ALGORITHMS, catalog.algorithm),
+        "Hosts": (catalog.HOSTS, catalog.host),
+    }
     if name is not None:
         for entries, find in kinds.values():
             spelt = catalog.spelling(name, entries)

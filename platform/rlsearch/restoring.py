@@ -7,7 +7,6 @@ from rlsearch.job import Job
 from rlsearch.record import RunKey, Task
 from rlsearch.study import Study
 
-
 ROBOTS = ("ur5", "senseact")  # By name, since looking another host up may import the user's code.
 
 

@@ -150,9 +150,8 @@ def _resumable(folder: Path, messages: Console) -> Iterator[None]:
 def _default_folder(file: Path | None, search: Search) -> Path:
     if file and file.name == "study.yaml":
         return file.parent
-    return Path(
-        "studies", file.stem if file else getattr(search.algorithm, "__name__", search.algorithm).replace(":", "-")
-    )
+    name = file.stem if file else str(getattr(search.algorithm, "__name__", search.algorithm)).replace(":", "-")
+    return Path("studies", name)
 
 
 def _dry_run(experiment: Experiment, folder: Path, allow_changes: bool, console: Console) -> pd.DataFrame:

@@ -10,6 +10,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from rlsearch_analysis.confirmation import changed_conditions
 from rlsearch_analysis.ranking import rank
 from rlsearch_analysis.results import Results
 
@@ -39,7 +40,8 @@ def show_standings(console: Console, results: Results, top: int = 5) -> None:
         before = dict(zip(searched["config"], searched["mean"], strict=True))
         _print(console, _table(results, confirmed, before))
         if len(confirmed) > 1:
-            say("Each confirmed mean is unbiased on its own; the best of them is slightly high again.")
+            flattered = "high" if results.mode == "max" else "low"
+            say(f"Each confirmed mean is unbiased on its own; the best of them is slightly {flattered} again.")
     if len(searched):
         shown = searched.head(top)
         title = f"Top {len(shown)} of {len(searched)} in the search{_where(results, 'search')}"
@@ -81,8 +83,8 @@ def _table(results: Results, rows: pd.DataFrame, searched: dict[str, float] | No
         columns["good runs' mean"] = [figure(mean) for mean in rows["good_mean"]]
     if searched:
         before = [searched.get(name, math.nan) for name in rows["config"]]
-        like_for_like = all(results.settings.get("confirm", {}).get(k) == results.settings.get(k) for k in _CONDITIONS)
-        sign = -1 if like_for_like and results.mode == "min" else 1
+        like_for_like = not changed_conditions(results, results.runs)
+        sign = 1 if like_for_like and results.mode == "max" else -1  # A gap is the confirmed mean less the search's.
         columns["search mean"] = [figure(mean) for mean in before]
         gaps = [figure(sign * (then - now)) for then, now in zip(before, rows["mean"], strict=True)]
         columns["overstated by" if like_for_like else "gap"] = gaps
@@ -98,9 +100,6 @@ def _table(results: Results, rows: pd.DataFrame, searched: dict[str, float] | No
     for row in zip(*columns.values(), strict=True):
         table.add_row(*map(Text, row))
     return table
-
-
-_CONDITIONS = ("host", "host_params", "steps")
 
 
 def _varying(results: Results) -> list[str]:

@@ -7,7 +7,6 @@ import sys
 import traceback
 from collections.abc import Iterator
 from contextlib import chdir, contextmanager
-from functools import reduce
 from pathlib import Path
 from typing import Any
 
@@ -79,7 +78,10 @@ def load(reference: str) -> Any:
                 raise InputError(f"no module '{module_name}' beside the search file, or installed") from None
             raise
     try:
-        return reduce(lambda at, name: at[int(name)] if name.isdigit() else getattr(at, name), path.split("."), module)
+        found: Any = module
+        for name in path.split("."):
+            found = found[int(name)] if name.isdigit() else getattr(found, name)
+        return found
     except AttributeError:
         names = [name for name, value in vars(module).items() if callable(value)]
         raise InputError(f"module '{module_name}' has no '{path}'. {suggest(path, names)}") from None

@@ -126,10 +126,13 @@ class Page:
             path.write_bytes((table.csv() if format == "csv" else table.latex()).encode(errors="replace"))
         return list(paths)
 
+    def _blocks(self) -> Iterator[Block]:
+        return _walk(block for section in self.sections for block in (*section.blocks, section.beside) if block)
+
     def _paths(self, kind: type[Saved], folder: Path, suffix: str) -> dict[Path, Saved]:
         folder.mkdir(parents=True, exist_ok=True)
         paths: dict[Path, Saved] = {}
-        for block in _walk(block for section in self.sections for block in (*section.blocks, section.beside) if block):
+        for block in self._blocks():
             if isinstance(block, kind):
                 stem, copy = _slug(block.name), 1
                 while (path := folder / f"{stem}{f'-{copy}' if copy > 1 else ''}.{suffix}") in paths:

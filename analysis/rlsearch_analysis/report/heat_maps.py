@@ -109,14 +109,15 @@ def _draw(
     edges = np.arange(width + 1) - 0.5, np.arange(height + 1) - 0.5
     mesh = axes.pcolormesh(*edges, means, rasterized=True, **scale)
     bar = figure.colorbar(mesh, label=label(score), location="bottom" if flat else "right", aspect=30)
-    bar.outline.set_visible(False)  # type: ignore[operator]
+    bar.outline.set_visible(False)
     axes.spines[:].set_visible(False)
     axes.set(yticks=[], title=title)
     for axis, (name, values) in zip((axes.xaxis, axes.yaxis), levels.items(), strict=False):
         ticks = range(0, len(values), math.ceil(len(values) / MOST_TICKS))
         names = [level_name(values[tick]) for tick in ticks]
         slanted = axis is axes.xaxis and (max(map(len, names)) + 1) * len(names) > 44
-        axis.set_ticks(ticks, names, **({"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if slanted else {}))
+        slant: dict[str, Any] = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if slanted else {}
+        axis.set_ticks(ticks, names, **slant)
         axis.set_label_text(label(name))
 
     dot = float(np.clip(80 / max(width, height), 1.2, 5.5))

@@ -17,7 +17,8 @@ FEWEST_SEEDS_FOR_BAND = 3
 
 
 def section(findings: Findings) -> list[Block]:
-    leaders, others = [], []
+    leaders: list[Plot] = []
+    others: list[Plot] = []
     stages = [stage for stage in ("confirm", "search") if findings.samples[stage]]
     left_out = 0
     colours: dict[str, str] = {}

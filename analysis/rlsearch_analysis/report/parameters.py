@@ -1,6 +1,7 @@
 """What each parameter does, and what a larger search would buy."""
 
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -86,14 +87,14 @@ def _effect(findings: Findings, ranking: pd.DataFrame, column: pd.Series, figure
     else:
         places, names = pd.factorize(column.map(str), sort=True)
         ticks = range(0, len(names), -(-len(names) // MOST_TICKS))
-        slant = {"rotation": 30, "ha": "right"} if sum(map(len, names)) > 28 else {}
+        slant: dict[str, Any] = {"rotation": 30, "ha": "right"} if sum(map(len, names)) > 28 else {}
         axes.set_xticks(ticks, [level_name(names[tick]) for tick in ticks], **slant)
         axes.set_xlim(-0.5, len(names) - 0.5)
     means, crowded = ranking["mean"].to_numpy(), len(ranking) > 400
     for verdicts, colour in ((["worse", "failed"], GREY), (["tied"], ACCENT)):
         mask = ranking["verdict"].isin(verdicts).to_numpy()
-        style = {"markersize": 2 if crowded else 4.5, "markeredgewidth": 0, "alpha": 0.7, "rasterized": crowded}
-        axes.plot(places[mask], means[mask], "o", color=colour, **style)
+        size = 2 if crowded else 4.5
+        axes.plot(places[mask], means[mask], "o", color=colour, ms=size, mew=0, alpha=0.7, rasterized=crowded)
     best = (ranking["verdict"] == "best").to_numpy()
     axes.plot(places[best], means[best], "*", color=INK, markersize=9, markeredgewidth=0)
     axes.set(xlabel=label(column.name), ylabel=label(findings.results.objective, 22))

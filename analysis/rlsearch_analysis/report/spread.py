@@ -1,6 +1,7 @@
 """Every run as a point, and what one new run will give."""
 
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -48,9 +49,9 @@ def _draw(findings: Findings, stage: str, title: str, figure: Figure) -> None:
     failed = np.concatenate([sample.failed for sample in samples])
     places = np.arange(1, len(table) + 1)
     heights = np.repeat(places, sizes) + np.random.default_rng(0).uniform(-0.22, 0.22, len(values))
-    contending = np.repeat(table["verdict"].isin(["best", "tied"]), sizes).to_numpy()
+    contending = np.repeat(table["verdict"].isin(["best", "tied"]).to_numpy(), sizes)
     crowded = len(values) > MOST_VECTOR_POINTS
-    style = {"markersize": 1.6 if crowded else 3.8, "rasterized": crowded}
+    style: dict[str, Any] = {"markersize": 1.6 if crowded else 3.8, "rasterized": crowded}
     for mask, colour in ((contending & ~failed, ACCENT), (~contending & ~failed, GREY)):
         axes.plot(values[mask], heights[mask], "o", color=colour, alpha=0.5, markeredgewidth=0, **style)
     axes.plot(values[failed], heights[failed], "x", color=RED, **style)

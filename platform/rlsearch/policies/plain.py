@@ -112,7 +112,7 @@ def as_action(space: spaces.Box | spaces.Discrete, outputs: np.ndarray) -> Any:
     if not np.isfinite(outputs).all():
         raise Diverged("an action is not finite")
     if isinstance(space, spaces.Discrete):
-        return int(space.start + outputs.argmax())
+        return int(space.start) + int(outputs.argmax())
     action = np.clip(outputs.reshape(space.shape), space.low, space.high)
     return np.asarray(action if space.low.dtype.kind == "f" else np.rint(action), space.dtype)
 

@@ -27,7 +27,7 @@ def episode_limit(env: gymnasium.Env, asked: int) -> int:
 
 def play(policy: PlainPolicy, env: gymnasium.Env, seed: int | None, limit: int) -> Episode:
     observation, info = env.reset(seed=seed)
-    target = info.get("target") if np.shape(info.get("flange")) == np.shape(info.get("target")) == (3,) else None
+    target = info["target"] if np.shape(info.get("flange", ())) == np.shape(info.get("target", ())) == (3,) else None
     path, total, steps, ended = [np.array(info.get("flange"))], 0.0, 0, False
     while not ended and steps < limit:
         observation, reward, terminated, truncated, info = env.step(policy(observation))

@@ -28,9 +28,9 @@ class TorchPolicy(nn.Module):
         self.discrete = isinstance(space, spaces.Discrete)
         self.whole = np.dtype(space.dtype).kind != "f"
         if isinstance(space, spaces.Discrete):
-            low, high = space.start, space.start + space.n - 1
+            low, high = np.array(int(space.start)), np.array(int(space.start) + int(space.n) - 1)
         else:
-            low, high = space.low, space.high  # type: ignore[assignment]
+            low, high = space.low, space.high
         for name, value in {"mean": policy.filter.mean, "std": policy.filter.std, "low": low, "high": high}.items():
             self.register_buffer(name, torch.tensor(value, dtype=torch.float32))
 

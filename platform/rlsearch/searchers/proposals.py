@@ -10,6 +10,7 @@ from functools import partial
 from typing import Any
 
 import optuna
+from optuna.study import StudyDirection
 from optuna.trial import TrialState
 from ray.tune.search import sample
 
@@ -86,7 +87,8 @@ class Proposals(Learner):
         return -math.inf if self.search.mode == "max" else math.inf
 
     def _begin(self) -> None:
-        self._study = optuna.create_study(sampler=self._sampler(), direction=f"{self.search.mode}imize")
+        direction = StudyDirection.MAXIMIZE if self.search.mode == "max" else StudyDirection.MINIMIZE
+        self._study = optuna.create_study(sampler=self._sampler(), direction=direction)
         self._trials: dict[str, optuna.Trial] = {}
         self._seen: set[str] = set()
 
@@ -148,12 +150,12 @@ def _suggest(trial: optuna.Trial, label: str, domain: Any) -> Any:
         return trial.suggest_categorical(label, list(domain.categories))
     sampler, step = domain.get_sampler(), None
     if isinstance(sampler, sample.Quantized):
-        sampler, step = sampler.sampler, sampler.q
+        step, sampler = sampler.q, sampler.sampler
     log = isinstance(sampler, sample.LogUniform)
     if isinstance(sampler, sample.Normal):
         raise NotImplementedError(f"can't propose {label.partition('|')[0]} from a normal distribution. Use uniform")
     if isinstance(domain, sample.Integer):
-        value = trial.suggest_int(label, domain.lower, domain.upper - (step is None), log=log)
+        value: float = trial.suggest_int(label, domain.lower, domain.upper - (step is None), log=log)
     else:
         value = trial.suggest_float(label, domain.lower, domain.upper, log=log)
     return min(max(round(value / step) * step, step if log else domain.lower), domain.upper) if step else value

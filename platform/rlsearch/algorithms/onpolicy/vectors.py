@@ -83,7 +83,7 @@ def _lanewise(emit: Callable[..., Any]) -> Callable[..., Any]:
     """Numba's code generator for `emit(builder, *vectors)`, which first turns any plain number into a vector."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        like = _vector_among(*signature.args, vector)
+        like = _vector_among(*signature.args) or vector
 
         def spread(value: Any, kind: Any) -> Any:
             first = builder.insert_element(_VECTOR(None), context.cast(builder, value, kind, types.float32), _INT(0))
@@ -123,7 +123,7 @@ def fma(typing: Any, a: Any, b: Any, c: Any) -> Any:
     def emit(builder: Any, a: Any, b: Any, c: Any) -> Any:
         return _call(builder, f"llvm.fmuladd.v{a.type.count}f32", a.type, a, b, c)
 
-    return _vector_among(a, b, c)(a, b, c), _lanewise(emit)
+    return (_vector_among(a, b, c) or vector)(a, b, c), _lanewise(emit)
 
 
 @intrinsic

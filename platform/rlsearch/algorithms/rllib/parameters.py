@@ -199,7 +199,7 @@ class SACParameters(OffPolicyParameters):
 
 class DQNParameters(OffPolicyParameters):
     lr: Scheduled = Field(5e-4, description="Adam's step size.")
-    epsilon: Scheduled = Field([[0, 1.0], [10_000, 0.05]], description="Share of random actions.")
+    epsilon: Scheduled = Field([(0, 1.0), (10_000, 0.05)], description="Share of random actions.")
     grad_clip: float | None = Field(40.0, gt=0, description="The largest gradient, if any.")
     train_batch_size: int = Field(32, ge=1, le=2**20, description="Steps replayed for each update.")
     num_steps_sampled_before_learning_starts: int = Field(1000, ge=0, description="Steps before the first update.")

@@ -110,6 +110,6 @@ def policy_of(name: str, module: Any, bridge: hosted.Bridge) -> PlainPolicy:
 
 
 def _check_weights(algorithm: Algorithm, run: Run) -> None:
-    module = algorithm.learner_group._learner.module[DEFAULT_MODULE_ID]  # type: ignore[union-attr]
+    module: Any = algorithm.learner_group._learner.module[DEFAULT_MODULE_ID]  # type: ignore[union-attr]
     if not all(weights.isfinite().all() for weights in module.parameters()):
         raise Diverged(f"the networks' weights are not finite after {run.step:,} steps")

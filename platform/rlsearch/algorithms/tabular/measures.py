@@ -1,7 +1,7 @@
 """A policy's error: its value at the start state of the true world, less the optimal policy's."""
 
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -57,8 +57,8 @@ def greedy_policy(plan: Plan, tolerance: float, noise: np.ndarray, policy: np.nd
 def policy_error(truth: Truth, policy: np.ndarray, epsilon: float, system: np.ndarray) -> float:
     """Of taking `policy`'s actions, but a random one with chance `epsilon`. `system` (S, S + 1) is room to work in."""
     states = len(policy)
-    last, reach = np.uintp(states), np.uintp(truth.reach)
-    one = np.uintp(1)
+    last, one = np.uintp(states), np.uintp(1)
+    reach: Any = np.uintp(truth.reach)
     # Row s is the equation Σ (γ P(s, t) - [s = t]) V(t) + r(s) = 0. Only the band within `reach` of s is ever touched.
     for state in range(last):
         action = np.uintp(policy[state])

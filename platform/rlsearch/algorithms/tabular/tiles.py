@@ -11,13 +11,15 @@ from functools import reduce
 from typing import Any
 
 from llvmlite import ir
+from numba import extending
 from numba.core import types
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.extending import lower_builtin, models, register_model, type_callable
 
 LANES = 4
 ROWS = 5
 TILE = ROWS * LANES
 
+intrinsic: Any = extending.intrinsic  # Numba's own type keeps the first argument, which callers don't give.
 _VECTOR = ir.VectorType(ir.DoubleType(), LANES)
 
 

@@ -18,11 +18,11 @@ from statistics import median
 from rlsearch.study import Study
 
 BARE = """
-import sys, time
+import os, sys, time
 import ray
 from ray import tune
 
-ray.init(address="local", include_dashboard=False, _node_ip_address="127.0.0.1")
+ray.init(address="local", num_cpus=len(os.sched_getaffinity(0)), include_dashboard=False, _node_ip_address="127.0.0.1")
 settings = tune.RunConfig(storage_path=sys.argv[1], verbose=0)
 tuner = tune.Tuner(lambda config: {"began": time.time()}, run_config=settings)
 began = tuner.fit()[0].metrics["began"]

@@ -7,7 +7,8 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy import special, stats
 
-from rlsearch_analysis.estimates import Mode, as_sample, sign_of, varies
+from rlsearch_analysis.estimates import as_sample, varies
+from rlsearch_analysis.results import Mode, sign_of
 from rlsearch_analysis.scoring import ROUNDING
 
 __all__ = ["Comparison", "compare_scores", "seeds_needed"]

@@ -2,8 +2,7 @@
 
 import pandas as pd
 
-from rlsearch_analysis.estimates import sign_of
-from rlsearch_analysis.results import Results
+from rlsearch_analysis.results import Results, sign_of
 
 
 def hosts_of(runs: pd.DataFrame, stage: str) -> list[str]:

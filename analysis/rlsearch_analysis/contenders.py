@@ -10,9 +10,8 @@ import numpy as np
 import pandas as pd
 
 from rlsearch_analysis.comparison import Difference, chance_better, difference, holm, seeds_needed
-from rlsearch_analysis.estimates import sign_of
 from rlsearch_analysis.ranking import rank
-from rlsearch_analysis.results import Results
+from rlsearch_analysis.results import Results, sign_of
 from rlsearch_analysis.scoring import scored_runs, seed_scores
 
 __all__ = ["contenders"]

@@ -10,7 +10,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from rlsearch_analysis.estimates import Mode, as_sample, sign_of, varies
+from rlsearch_analysis.estimates import as_sample, varies
+from rlsearch_analysis.results import Mode, sign_of
 
 __all__ = ["expected_best", "importances"]
 

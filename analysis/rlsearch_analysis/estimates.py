@@ -5,12 +5,13 @@ on it is NaN.
 """
 
 from functools import cache
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import optimize, special, stats
 
+from rlsearch_analysis.results import Mode, sign_of
 from rlsearch_analysis.scoring import ROUNDING
 
 __all__ = [
@@ -22,8 +23,6 @@ __all__ = [
     "prediction_interval",
     "tolerance_interval",
 ]
-
-Mode = Literal["max", "min"]
 
 
 class Interval(NamedTuple):
@@ -42,13 +41,6 @@ def as_sample(scores: ArrayLike) -> np.ndarray:
             "or pass a table to `analyse`, which counts them as the worst score seen."
         )
     return sample
-
-
-def sign_of(mode: Mode) -> int:
-    """What to multiply a score by so that higher is better."""
-    if mode not in ("max", "min"):
-        raise ValueError(f"The mode is max or min, not '{mode}'.")
-    return 1 if mode == "max" else -1
 
 
 def varies(sample: np.ndarray) -> bool:

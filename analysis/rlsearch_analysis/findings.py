@@ -13,11 +13,11 @@ from rlsearch_analysis import answer, cautions
 from rlsearch_analysis.bootstrap import bootstrap_interval, bootstrap_means, normality
 from rlsearch_analysis.confirmation import changed_conditions, confirmation_table
 from rlsearch_analysis.effects import expected_best, importances, parameter_table
-from rlsearch_analysis.estimates import Interval, chance_of_meeting, sign_of, varies
+from rlsearch_analysis.estimates import Interval, chance_of_meeting, varies
 from rlsearch_analysis.fitting import COLUMNS, Distributions, claim_probabilities, fit_distributions, names_to_fit
 from rlsearch_analysis.outliers import outlying_runs
 from rlsearch_analysis.ranking import leading_stage, rank
-from rlsearch_analysis.results import RUN_KEY, Results
+from rlsearch_analysis.results import RUN_KEY, Results, sign_of
 from rlsearch_analysis.samples import Sample, described_ranking, samples_of
 from rlsearch_analysis.scoring import STAGES, complete_runs
 

@@ -18,7 +18,8 @@ from numpy.typing import ArrayLike
 from scipy import stats
 
 from rlsearch_analysis import fit_worker
-from rlsearch_analysis.estimates import Mode, as_sample, sign_of, varies
+from rlsearch_analysis.estimates import as_sample, varies
+from rlsearch_analysis.results import Mode, sign_of
 
 __all__ = ["PAPER_DISTRIBUTIONS", "all_distributions", "claim_probabilities", "fit_distributions"]
 

@@ -8,10 +8,10 @@ import pandas as pd
 
 from rlsearch_analysis.cautions import labels
 from rlsearch_analysis.comparison import chance_better, compare_scores, holm
-from rlsearch_analysis.estimates import mean_interval, sign_of
+from rlsearch_analysis.estimates import mean_interval
 from rlsearch_analysis.phrases import count, listing, number, probability, rough
 from rlsearch_analysis.ranking import leading_stage, rank
-from rlsearch_analysis.results import Results
+from rlsearch_analysis.results import Results, sign_of
 from rlsearch_analysis.scoring import STAGES, complete_runs, scored_runs, seed_scores
 
 __all__ = ["Side", "compare_sides"]

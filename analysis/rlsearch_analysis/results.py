@@ -8,6 +8,14 @@ import pandas as pd
 __all__ = ["RUN_KEY", "Results"]
 
 RUN_KEY = ["config", "stage", "seed", "repeat"]
+Mode = Literal["max", "min"]
+
+
+def sign_of(mode: Mode) -> int:
+    """What to multiply a score by so that higher is better."""
+    if mode not in ("max", "min"):
+        raise ValueError(f"The mode is max or min, not '{mode}'.")
+    return 1 if mode == "max" else -1
 
 
 @dataclass
@@ -23,7 +31,7 @@ class Results:
     """Each configuration's parameters, fixed ones included."""
     title: str = "Results"
     objective: str = "score"
-    mode: Literal["max", "min"] = "max"
+    mode: Mode = "max"
     scores: list[str] = field(default_factory=list)
     """The columns of `runs` that are scores, the objective among them."""
     paired: bool = True
@@ -43,13 +51,13 @@ class Results:
     """The search, with every default filled in."""
     provenance: list[dict[str, Any]] = field(default_factory=list)
     """For each time that the study was written to: `started, command, cpu, versions, commit, search_file`."""
-    modes: dict[str, Literal["max", "min"]] = field(default_factory=dict)
+    modes: dict[str, Mode] = field(default_factory=dict)
     """Which way is better for scores other than the objective. Higher, where one isn't named."""
 
     def __post_init__(self) -> None:
         if wrong := [mode for mode in (self.mode, *self.modes.values()) if mode not in ("max", "min")]:
             raise ValueError(f"The mode is max or min, not '{wrong[0]}'.")
 
-    def mode_of(self, score: str) -> Literal["max", "min"]:
+    def mode_of(self, score: str) -> Mode:
         """Which way is better for a column of `runs`."""
         return self.mode if score in ("score", self.objective) else self.modes.get(score, "max")

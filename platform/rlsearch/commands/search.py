@@ -6,6 +6,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 import rlsearch
+from rlsearch.collector import loading
 from rlsearch.errors import InputError
 
 
@@ -32,7 +33,9 @@ def command(
     robot_hours: Annotated[float | None, Option(help="Start no robot run that would pass this many hours.")] = None,
 ) -> None:
     """Run what a study lacks. The same command resumes, and larger numbers extend."""
-    rlsearch.search(
+    with loading():
+        search = rlsearch.search
+    search(
         file,
         out,
         samples=samples,

@@ -1,6 +1,7 @@
 """A Ray for this machine alone: it connects to nothing outside, listens on loopback, and asks for a token."""
 
 import logging
+import math
 import os
 import secrets
 import site
@@ -16,7 +17,9 @@ import psutil
 import ray
 from ray._private import ray_constants, worker
 from ray._private.resource_and_label_spec import ResourceAndLabelSpec
+from ray._private.utils import get_num_cpus
 
+from rlsearch.errors import SearchError
 from rlsearch.scheduling.environment import environment
 
 _USERS_HOME = "RLSEARCH_USERS_HOME"
@@ -25,8 +28,14 @@ _TOKEN = secrets.token_hex(32)  # Ray reads its token once in a process, so ever
 
 def this_machine() -> dict[str, float]:
     """The resources that a local Ray would find, without starting one."""
-    found = ResourceAndLabelSpec().resolve(is_head=True, node_ip_address="127.0.0.1")
+    found = ResourceAndLabelSpec(num_cpus=_usable_cpus()).resolve(is_head=True, node_ip_address="127.0.0.1")
     return {**found.to_resource_dict(), "ur5": 1}
+
+
+def _usable_cpus() -> int:
+    """Ray counts a container's share, but not the cores that `taskset` or a batch system has left us."""
+    allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else math.inf
+    return max(1, int(min(get_num_cpus(), allowed)))
 
 
 @contextmanager
@@ -63,22 +72,29 @@ def local_ray(cpus: float | None = None) -> Iterator[None]:
     with environment(**settings), quiet():
         try:
             with environment(**borrowed_home):
-                ray.init(
-                    address="local",
-                    num_cpus=None if cpus is None else max(1, round(cpus)),
-                    resources={"ur5": 1},
-                    object_store_memory=256 * 2**20,
-                    include_dashboard=False,
-                    log_to_driver=False,
-                    configure_logging=False,
-                    _node_ip_address="127.0.0.1",
-                )
+                _start(_usable_cpus() if cpus is None else max(1, round(cpus)))
             print(*(child.pid for child in set(psutil.Process().children()) - before), file=reaper.stdin, flush=True)
             yield
         finally:
             ray.shutdown()
             ray_constants.ENABLE_RAY_CLUSTER = cluster_mode
             reaper.communicate()
+
+
+def _start(cpus: int) -> None:
+    try:
+        ray.init(
+            address="local",
+            num_cpus=cpus,
+            resources={"ur5": 1},
+            object_store_memory=256 * 2**20,
+            include_dashboard=False,
+            log_to_driver=False,
+            configure_logging=False,
+            _node_ip_address="127.0.0.1",
+        )
+    except Exception as error:  # On an overloaded machine, Ray gives up with a plain Exception.
+        raise SearchError(f"Ray could not start: {error}") from error
 
 
 def restore_home() -> None:

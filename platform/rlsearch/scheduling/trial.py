@@ -7,13 +7,14 @@ import queue
 import threading
 import time
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from ray import tune
 
 from rlsearch import usercode
+from rlsearch.collector import loading
 from rlsearch.compiling import compile_kernels
 from rlsearch.errors import Interrupted
 from rlsearch.job import Job
@@ -66,8 +67,9 @@ class Trial(tune.Trainable):
             return {"done": True, "delivery": Delivery([], None)}
         if not self._announced:
             self._announced = True
-            job = self._jobs[self._tasks[0].key.stage]
-            self._compile(job)
+            with nullcontext() if self._compiled else loading():
+                job = self._jobs[self._tasks[0].key.stage]
+                self._compile(job)
             if job.time_limit is not None:
                 # The driver's clock starts at this answer. A run that hangs may let no later one through.
                 return {"done": False, "delivery": Delivery([], None)}

@@ -6,7 +6,6 @@ import signal
 import sqlite3
 import subprocess
 import sys
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 
 import pytest
@@ -55,6 +54,7 @@ def start(tmp_path):
             return driver
 
         yield start
+    pause.resume()  # or one failure would leave the module's other searches waiting
 
 
 def on_arm(address, **fields):
@@ -122,13 +122,12 @@ def test_killing_the_search_that_holds_the_arm_frees_it_for_one_in_another_ray(e
     slow, fast = emulate(speed=0.25), emulate()
     holder = start("holder", on_arm(slow.address, steps=100_000), own_ray=True)
     until(slow.motions, unless=holder.poll)
-    with ThreadPoolExecutor() as pool:
-        other = pool.submit(search, on_arm(fast.address), tmp_path / "other")
-        until(lambda: len(claims()) == 2, unless=other.done)
-        assert not fast.events
-        killed = until(lambda: slow.moving and len(slow.events)) - 1
-        holder.kill()
-        other.result()
+    other = start("other", on_arm(fast.address))
+    until(lambda: len(claims()) == 2, unless=other.poll)
+    assert not fast.events
+    killed = until(lambda: slow.moving and len(slow.events)) - 1
+    holder.kill()
+    assert other.wait() == 0
     assert slow.motions()[-1].time - slow.events[killed].time < 0.3
     assert slow.of("tick")[-1].time - slow.events[killed].time < 0.5
     assert not slow.moving
@@ -152,27 +151,31 @@ def test_ctrl_c_stops_the_arm_and_keeps_the_run_as_interrupted(emulate, start, t
     assert [status for status, *_ in attempts(tmp_path / "search")] == ["interrupted"]
 
 
-def test_an_interrupted_run_keeps_its_episodes_and_runs_again(emulate, tmp_path):
+def test_an_interrupted_run_keeps_its_episodes_and_runs_again(emulate, start, tmp_path):
     """First a protective stop, which waits for a person; then the actor's death, which needn't."""
     rig = emulate(speed=10)
     rig.stage("protective-stop", after=10)
-    with ThreadPoolExecutor() as pool:
-        running = pool.submit(search, on_arm(rig.address, steps=400, params={**SMALL, "batch_size": 400}), tmp_path)
-        until(lambda: pause.reason() and attempts(tmp_path) and claims(), unless=running.done)
-        ((status, error, episodes),) = attempts(tmp_path)
-        assert (status, episodes) == ("interrupted", 2)
-        assert "PROTECTIVE_STOP" in error
-        assert "PROTECTIVE_STOP" in describe_queue()
-        rig.happen("release")
-        released = len(rig.events)
-        with Study(tmp_path) as study:
-            until(lambda: "PROTECTIVE_STOP" in str(study.live()))
-        assert not rig.of("open", released)
-        assert resume_queue(yes=True).startswith("Resumed")
-        until(lambda: len(rig.motions(released)) > 700)
-        ray.kill(robot_actor())
-        running.result()
-    assert [(status, error and error[:20]) for status, error, _ in attempts(tmp_path)[1:]] == [
+    driver = start("search", on_arm(rig.address, steps=400, params={**SMALL, "batch_size": 400}))
+    folder = tmp_path / "search"
+
+    def notes():
+        with Study(folder) as study:  # anew each time, since a Study shows one moment
+            return str(study.live())
+
+    until(lambda: pause.reason() and attempts(folder) and claims(), unless=driver.poll)
+    ((status, error, episodes),) = attempts(folder)
+    assert (status, episodes) == ("interrupted", 2)
+    assert "PROTECTIVE_STOP" in error
+    assert "PROTECTIVE_STOP" in describe_queue()
+    rig.happen("release")
+    released = len(rig.events)
+    until(lambda: "PROTECTIVE_STOP" in notes(), unless=driver.poll)
+    assert not rig.of("open", released)
+    assert resume_queue(yes=True).startswith("Resumed")
+    until(lambda: len(rig.motions(released)) > 700, unless=driver.poll)
+    ray.kill(robot_actor())
+    assert driver.wait() == 0
+    assert [(status, error and error[:20]) for status, error, _ in attempts(folder)[1:]] == [
         ("interrupted", "The robot actor died"),
         ("ok", None),
     ]

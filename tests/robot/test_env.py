@@ -59,14 +59,14 @@ def test_ppo_learns_through_the_sockets(emulate, arm):
     """Against a policy that never learns, on the same targets. Batches end in mid-episode, so the arm rests."""
 
     def last_returns(env, step_size):
-        run = Run(steps=10_000, seed=0)
-        shape = {"hidden_size": 16, "batch_size": 512, "minibatch_size": 128, "eval_episodes": 1}
-        PPO.train(PPO.params(step_size=step_size, gamma=0.97, lam=0.97, **shape), env, run)
+        run = Run(steps=20_000, seed=0)
+        shape = {"hidden_size": 32, "batch_size": 1024, "minibatch_size": 128, "eval_episodes": 1}
+        PPO.train(PPO.params(step_size=step_size, gamma=0.99, lam=0.97, **shape), env, run)
         return run.episodes.values[-40:].mean()
 
     learned, untaught = last_returns(arm(emulate()), 3e-3), last_returns(UR5Reacher2D(delay=0.04), 1e-12)
     print(f"mean of the last 40 returns: {learned:.1f} learned, {untaught:.1f} untaught")
-    assert learned > untaught + 20  # on the simulator, ten other seeds gain 23 to 106
+    assert learned > untaught + 20  # on the simulator, 99 of 100 other seeds gain more, and 111 on average
 
 
 @pytest.mark.parametrize(

@@ -113,6 +113,27 @@ def test_the_emulated_arm_assumes_the_worst(emulate):
     until(lambda: rig.moving)
 
 
+def test_a_broken_stream_causes_a_protective_stop(emulate):
+    rig = emulate()
+    rig.happen("broken-stream")
+    with socket.create_connection((rig.address, 30003)) as port:
+        port.sendall(speedj([0, 0.1, 0, 0, 0, 0], 1.4))
+        until(lambda: len(rig.of("fault")) > 1)
+    assert dashboard.status(rig.address).safety_mode == "PROTECTIVE_STOP"
+
+
+def test_without_a_restart_the_fourth_run_hangs(emulate):
+    rig = emulate()
+    rig.happen("hang-fourth-run")
+    modes = []
+    for run in range(1, 5):
+        with socket.create_connection((rig.address, 30003)) as port:
+            port.sendall(speedj([0] * 6, 1.4))
+            until(lambda run=run: len(rig.motions()) == run)
+        modes.append(dashboard.status(rig.address).robot_mode)
+    assert modes == ["RUNNING"] * 3 + ["NO_CONTROLLER"]
+
+
 def test_a_duration_overrides_the_speed_of_movej(emulate):
     rig = emulate()
     goal = HOME + np.array([0, 1.2, 0, 0, 0, 0])

@@ -1,30 +1,40 @@
-"""The arm's driver in real time, judged from the emulator's own record. Nothing here touches a real arm.
+"""The arm's driver against the emulator. Nothing here touches a real arm.
 
-    python -m benchmarks.arm latency [--episodes N]   packet to command, beside a simulator search
+    python -m benchmarks.arm latency [--ordinary]     packet to command, beside a simulator search
     python -m benchmarks.arm stops                    how soon each failure brings the arm to rest
+    python -m benchmarks.arm agreement                fixed actions, against the simulator's trajectory
+    python -m benchmarks.arm learning [--seeds N]     PPO through the sockets, and on the simulator
 
-Both run `platform search` as a user would. The emulator runs in this process, on the same cores.
+The first two run `platform search` as a user would, in real time, and are judged from the emulator's own record. The
+emulator runs in this process, on the same cores.
 """
 
 import argparse
+import gc
 import os
 import signal
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+import gymnasium
 import numpy as np
 import psutil
 import yaml
 
+from rlsearch.algorithms.ppo import PPO
+from rlsearch.run import Run
 from rlsearch.study import Study
+from rlsearch_hosts.ur5.driver.env import UR5Arm
 from rlsearch_hosts.ur5.emulator import Emulator, Event
-from rlsearch_hosts.ur5.task import EPISODE_STEPS, MAX_SPEED
+from rlsearch_hosts.ur5.simulator import UR5Reacher2D
+from rlsearch_hosts.ur5.task import EPISODE_STEPS, MAX_SPEED, TICK
 
 ADDRESS = "127.0.0.77"
 TO_AND_FRO = """
@@ -41,7 +51,7 @@ def searching(folder: Path, name: str, **fields: Any) -> Iterator[subprocess.Pop
     file = folder / f"{name}.yaml"
     file.write_text(yaml.safe_dump(fields))
     command = [sys.executable, "-m", "rlsearch", "search", file, "--out", folder / name, "--yes"]
-    settings = {**os.environ, "RLSEARCH_ROBOT_DIR": str(folder / "workstation"), "RAY_ADDRESS": "local"}
+    settings = {**os.environ, "RAY_ADDRESS": "local"}
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
     with subprocess.Popen(command, env=settings, start_new_session=True, **quiet) as driver:
         try:
@@ -88,7 +98,20 @@ def delays_and_gaps(events: list[Event]) -> tuple[np.ndarray, np.ndarray]:
     return np.array(delays), np.array(gaps)
 
 
-def latency(folder: Path, episodes: int) -> None:
+def priority(task: int) -> str:
+    return "real-time" if os.sched_getscheduler(task) == os.SCHED_FIFO else f"nice {psutil.Process(task).nice()}"
+
+
+def favour_emulator() -> int:
+    """A controller has a processor to itself, so the emulator's own waits should not count. Returns its thread's id."""
+    gc.disable()
+    (task,) = [thread.native_id or 0 for thread in threading.enumerate() if thread.name == "emulator"]
+    with suppress(PermissionError):
+        os.sched_setscheduler(task, os.SCHED_FIFO, os.sched_param(20))
+    return task
+
+
+def latency(folder: Path, episodes: int, ordinary: bool) -> None:
     events: list[Event] = []
     beside = {"algorithm": "ppo", "host": "ur5-sim", "seeds": 1000, "steps": 50_000}
     # Two updates fall in the run, each in mid-episode.
@@ -99,9 +122,13 @@ def latency(folder: Path, episodes: int) -> None:
         searching(folder, "simulator", **beside),
         searching(folder, "arm", **on_arm, seeds=1, steps=episodes * EPISODE_STEPS) as driver,
     ):
+        emulator = favour_emulator()
         until(lambda: events and events[-1].kind == "tick", driver)
         began, streamer = time.time(), processes(driver)["streamer"]
-        priority = "real-time" if os.sched_getscheduler(streamer.pid) == os.SCHED_FIFO else f"nice {streamer.nice()}"
+        if ordinary:
+            os.sched_setscheduler(streamer.pid, os.SCHED_OTHER, os.sched_param(0))
+            events.clear()
+        priorities = f"the streaming process {priority(streamer.pid)}, the emulator {priority(emulator)}"
         psutil.cpu_percent()
         streamer.wait()
         ended, busy = time.time(), psutil.cpu_percent()
@@ -112,7 +139,7 @@ def latency(folder: Path, episodes: int) -> None:
         (run,) = [study.record(key) for config in study.configs() for key in study.keys(config)]
     meanwhile = sum(began < each.details["started"] + each.seconds < ended for each in runs if each.status == "ok")
     delays, gaps = (1000 * values for values in delays_and_gaps(events))
-    print(f"{len(delays):,} packets in {ended - began:.0f} s; the streaming process at {priority} priority.")
+    print(f"{len(delays):,} packets in {ended - began:.0f} s. Priorities: {priorities}.")
     print(f"Meanwhile {meanwhile} simulator runs finished, and {os.cpu_count()} cores were {busy:.0f}% busy.")
     median, p99, worst = np.quantile(delays, [0.5, 0.99, 1])
     print(f"Packet to command: median {median:.2f} ms, 99% {p99:.2f} ms, worst {worst:.2f} ms.")
@@ -143,7 +170,10 @@ def stops(folder: Path) -> None:
     def measure(failure: str) -> None:
         seen = len(events)
         until(lambda: at_full_speed(seen), driver)
-        victims, seen = processes(driver), len(events)
+        victims = processes(driver)
+        # Just as it reaches full speed, so that the learner's next turn does none of the braking.
+        until(lambda: abs(events[-1].speeds[1]) < MAX_SPEED, driver)
+        seen = len(events)
         until(lambda: at_full_speed(seen), driver)
         start = len(events) - 1
         failures[failure](victims)
@@ -163,16 +193,71 @@ def stops(folder: Path) -> None:
                 driver.wait()
 
 
+def twin(emulator: Emulator) -> UR5Reacher2D:
+    """The simulator with the emulated arm's delay, and the tick by which an action follows its observation."""
+    return UR5Reacher2D(delay=emulator.settings.delay + TICK)
+
+
+def agreement(episodes: int) -> None:
+    def play(env: gymnasium.Env) -> np.ndarray:
+        """By episode and step: the flange's position, then the reward. Each action is held for five steps."""
+        actions = np.repeat(np.random.default_rng(0).uniform(-1.3, 1.3, (episodes, EPISODE_STEPS // 5, 2)), 5, axis=1)
+        rows = []
+        for seed, episode in enumerate(actions):
+            env.reset(seed=seed)
+            rows.append([[*info["flange"], reward] for _, reward, _, _, info in map(env.step, episode)])
+        return np.array(rows)
+
+    print(f"Largest differences from the simulator in {episodes} episodes of fixed actions")
+    for pace, speed, rate in (("lock step", 1000, 125), ("lock step", 1000, 500), ("real time", 1, 125)):
+        with Emulator(address=ADDRESS, speed=speed, rate=rate) as emulator, UR5Arm(address=ADDRESS) as arm:
+            expected = play(twin(emulator))
+            difference = play(arm) - expected
+        flange, total = np.linalg.norm(difference[..., :3], axis=-1), np.abs(difference[..., 3].sum(axis=1))
+        late = {name: arm.details["timing"][name] for name in ("late_packets", "late_steps", "outages")}
+        print(f"{pace}, {rate} Hz: flange {1000 * flange.max():.2g} mm, return {total.max():.2g}; {late}", flush=True)
+
+
+def learning(seeds: int, steps: int) -> None:
+    def first_and_last(env: gymnasium.Env, seed: int) -> list[float]:
+        run, shape = Run(steps=steps, seed=seed), {"hidden_size": 32, "batch_size": 1024, "minibatch_size": 128}
+        PPO.train(PPO.params(step_size=3e-3, gamma=0.99, lam=0.97, eval_episodes=1, **shape), env, run)
+        return [run.episodes.values[:20].mean(), run.episodes.values[-20:].mean()]
+
+    def show(name: object, values: Any) -> None:
+        print(f"{name:<6}" + "".join(f"{value:>17.1f}" for value in values), flush=True)
+
+    print(f"Mean return of the first and the last 20 episodes, in {steps:,} steps of PPO")
+    columns = (f"{host}, {which}" for host in ("emulator", "simulator") for which in ("first", "last"))
+    print("seed  " + "".join(f"{column:>17}" for column in columns))
+    rows = []
+    for seed in range(seeds):
+        with Emulator(address=ADDRESS, speed=1000) as emulator, UR5Arm(address=ADDRESS) as arm:
+            rows.append(first_and_last(arm, seed) + first_and_last(twin(emulator), seed))
+        show(seed, rows[-1])
+    show("mean", np.mean(rows, axis=0))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("what", choices=["latency", "stops"])
-    parser.add_argument("--episodes", type=int, default=8)
+    parser.add_argument("what", choices=["latency", "stops", "agreement", "learning"])
+    parser.add_argument("--episodes", type=int, default=8, help="of latency and agreement")
+    parser.add_argument("--ordinary", action="store_true", help="latency without the streamer's real-time priority")
+    parser.add_argument("--seeds", type=int, default=3, help="of learning")
+    parser.add_argument("--steps", type=int, default=20_000, help="of learning")
     arguments = parser.parse_args()
-    with tempfile.TemporaryDirectory(prefix="rlsearch-arm-") as folder:
-        if arguments.what == "latency":
-            latency(Path(folder), arguments.episodes)
-        else:
-            stops(Path(folder))
+    with tempfile.TemporaryDirectory(prefix="rlsearch-arm-") as name:
+        folder = Path(name)
+        os.environ["RLSEARCH_ROBOT_DIR"] = str(folder / "workstation")  # never a real arm's queue or pause
+        match arguments.what:
+            case "latency":
+                latency(folder, arguments.episodes, arguments.ordinary)
+            case "stops":
+                stops(folder)
+            case "agreement":
+                agreement(arguments.episodes)
+            case "learning":
+                learning(arguments.seeds, arguments.steps)
 
 
 if __name__ == "__main__":

@@ -206,8 +206,8 @@ class Controller:
             return f"could not understand: '{order}'"
         if "local" in self.standing:
             return "Command is not allowed due to safety reasons, please switch robot to Remote Control mode"
-        if order == "stop":
-            self._end_program()
+        if order == "stop":  # the arm reacts no sooner to this than to a stopj
+            self._coming.append((self.time + self.settings.delay, IDLE))
             return "Stopped"
         if order == "power on":
             self.robot_mode = _IDLE if self.robot_mode == _POWER_OFF else self.robot_mode

@@ -7,6 +7,7 @@ Within a replay all methods get the same shuffle, so their differences are paire
 
 import argparse
 import functools
+import warnings
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -154,6 +155,7 @@ def main() -> None:
     parser.add_argument("--replays", type=int, default=300)
     options = parser.parse_args()
     optuna.logging.set_verbosity(optuna.logging.ERROR)
+    warnings.simplefilter("ignore", optuna.exceptions.ExperimentalWarning)
     for name in options.names:
         scores = pool.load(name, options.cache)
         if scores.shape[1] <= SEEN + FRESH:

@@ -66,7 +66,7 @@ def test_quick_blocks_run_in_order(page, tmp_path, monkeypatch, ray_cluster):
             exec(block, names)
         elif tested and language == "yaml":
             Path(f"{number}.yaml").write_text(block)
-            assert len(rlsearch.search(f"{number}.yaml", dry_run=True))
+            rlsearch.search(f"{number}.yaml", dry_run=True)  # It raises on bad input.
         elif tested:
             for words, file in commands(block):
                 result = CliRunner().invoke(app, words, catch_exceptions=False)

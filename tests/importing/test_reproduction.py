@@ -30,7 +30,9 @@ def test_the_logs_give_the_papers_tables(reference_data, tmp_path):
         assert second["config"][second[column] >= 0.05].tolist() == ["TRPO c2"] * 6
     assert found.claims["chance"].round(3).tolist() == CHANCES
     assert found.claims["met"].tolist() == [1, 5, 3, 0, 3, 3, 1, 2, 1, 1]
-    assert found.verdicts["verdict"].tolist() == ["reproduced"] * 11
+    verdicts = found.verdicts.set_index("item")["verdict"]
+    assert verdicts.pop("Table 8") == "partly reproduced"  # Two of its decisions turn on the bootstrap's seed.
+    assert verdicts.tolist() == ["reproduced"] * 10
     assert "20 of the 108 runs met their claim" in (tmp_path / "report.html").read_text()
     assert pd.read_csv(tmp_path / "tables" / "table-1.csv")["Mean"].round(2).tolist() == MEANS
     runs = rlsearch.export(tmp_path / "logs").query("config == 'ppo/0'")

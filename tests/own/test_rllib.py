@@ -78,7 +78,9 @@ def test_ppo_and_sac_run_through_the_command(platform, examples, ray_cluster, fi
     runs = rlsearch.export("out")
     assert list(runs["status"]) == ["ok", "ok"]
     assert runs["eval_return"].nunique() == 2
-    assert [rlsearch.load_policy("out", name).layers[0].weights.shape[1] for name in runs["config"]] == [8, 12]
+    widths = [[rlsearch.load_policy("out", name).layers[0].weights.shape[1]] for name in runs["config"]]
+    assert list(map(str, widths)) == list(map(str, runs["model.fcnet_hiddens"]))
+    assert sorted(widths) == [[8], [12]]
     assert list(rlsearch.export("out", "episodes")["step"]) == [*range(episode, steps + 1, episode)] * 2
     assert "policy_loss" in set(rlsearch.export("out", "curves")["metric"])
     # The second run had a worker that had made the first, and its replay has a process with another past.
@@ -184,9 +186,9 @@ def test_what_goes_wrong_in_the_environment_is_stored_as_itself(ray_cluster, bad
     assert len(record.episodes.steps) >= 29
 
 
-@pytest.mark.parametrize("make_env", [Coin, UR5Reacher2D])
-def test_weights_that_blow_up_make_the_run_diverged(ray_cluster, make_env):
-    record = run_once("rllib:PPO", {**PPO, "lr": 1e30}, make_env, 200)
+@pytest.mark.parametrize(("make_env", "lr"), [(Coin, 1e30), (Coin, 3e37), (UR5Reacher2D, 1e30)])
+def test_weights_that_blow_up_make_the_run_diverged(ray_cluster, make_env, lr):
+    record = run_once("rllib:PPO", {**PPO, "lr": lr}, make_env, 200)
     assert (record.status, record.policy) == ("diverged", None), record.error
 
 

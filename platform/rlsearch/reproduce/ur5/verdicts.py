@@ -108,7 +108,7 @@ def _normality(table: pd.DataFrame) -> Verdict:
             [f"{BOOTSTRAP_SEEDS - n:.0f}" if p < LEVEL else f"{n:.0f}" for p, n in turning[["p", "rejections"]].values]
         )
         text += f" For {_names(turning['config'])}, {times} of {BOOTSTRAP_SEEDS} bootstrap seeds give the paper's."
-    return _verdict(table["verdict"] != DIFFERS, text)
+    return _verdict(table["verdict"] == AGREES, text)
 
 
 def _most(table: pd.DataFrame) -> Verdict:

@@ -7,8 +7,8 @@ from typing import Any
 from rlsearch.job import Job
 from rlsearch_hosts.ur5.task import EPISODE_STEPS, STEP
 
-# Between episodes: the stop, and about a radian back at 0.5 rad/s; or SenseAct's fixed waits.
-_WAY_HOME = {"ur5": 2.5, "senseact": 3.5}
+# Between episodes: the stop, and about a radian back at 0.5 rad/s; or SenseAct's waits, 0.5 s and 1.5 × movej_t.
+_WAY_HOME = {"ur5": 2.5, "senseact": 6.5}
 
 
 def episode_seconds(job: Job) -> float:

@@ -256,7 +256,9 @@ def test_a_search_runs_as_a_job(lab, head):
     assert "which Ray deletes afterwards" in head.run(*submit, "platform", "search", "own.yaml", status=1)
     head.run(*submit, "platform", "search", "own.yaml", "--out", f"{lab.root}/home/job")
     check(head.home / "job", "own")
-    assert "401" in head.run(*submit, "true", status=1, RAY_AUTH_MODE="disabled")
+    refusal = head.run(*submit, "touch", f"{lab.root}/home/let-in", status=1, RAY_AUTH_MODE="disabled")
+    assert "AuthenticationError" in refusal
+    assert not (head.home / "let-in").exists()
 
 
 def test_the_head_is_killed_and_restarted(lab, head, first, second):

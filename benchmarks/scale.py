@@ -125,6 +125,8 @@ def main() -> None:
     parser.add_argument("--like", type=int, default=4_000, help="runs in the phases grid and simulator")
     parser.add_argument("--each", type=int, default=30)
     given = parser.parse_args()
+    # So many workers start at once that a small machine may take longer than Ray's minute.
+    os.environ.setdefault("RAY_worker_register_timeout_seconds", "900")
     with tempfile.TemporaryDirectory() as folder:
         scratch, workers = Path(folder), given.workers
         (scratch / "crowd").mkdir()

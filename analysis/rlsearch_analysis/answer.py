@@ -20,6 +20,7 @@ UNBIASED = (
     "Each confirmed mean is unbiased on its own, but the best of them is slightly {} again, because it too was "
     "picked for doing well."
 )
+FAILURES_BIAS = "That does not hold for a mean that counts failed runs."
 
 
 def paragraphs(findings: "Findings") -> list[str]:
@@ -33,7 +34,10 @@ def unbiased(findings: "Findings") -> str:
     """What the confirmed means are worth."""
     flattered = "high" if findings.results.mode == "max" else "low"
     text = UNBIASED.format(flattered) if len(findings.confirmation) > 1 else "The confirmed mean is unbiased."
-    return text.replace(" high ", " low ") if findings.results.mode == "min" else text
+    if not findings.ranking["failed"].any():
+        return text
+    alone = "The confirmed mean counts failed runs, so it may be biased."
+    return f"{text} {FAILURES_BIAS}" if len(findings.confirmation) > 1 else alone
 
 
 def _no_best(findings: "Findings") -> str:
@@ -58,6 +62,8 @@ def _headline(findings: "Findings") -> str:
         opening = f"{best['config']} is the only {'confirmed ' * fresh}configuration with a good run. It has"
     elif results.raced and not fresh:
         opening = f"{best['config']} leads the race, with"
+    elif _former_ahead(findings):
+        opening = f"{best['config']} leads the finalists, with"
     elif findings.tied or findings.unfinished:
         opening = f"{best['config']} leads, with"
     elif fresh:
@@ -90,7 +96,7 @@ def _rivals(findings: "Findings") -> str:
     noun = "confirmed configuration" if findings.stage == "confirm" else "configuration"
     rivals = _open_rivals(findings)["config"].tolist()
     groups = [_names(rivals)] if rivals else []
-    if dropped := len(findings.tied) - len(rivals):
+    if dropped := len(findings.tied) - len(rivals) - len(_former_ahead(findings)):
         groups.append(f"{count(dropped, 'configuration')} that the race dropped")
     sentences = [f"These runs can't tell {best} from {', nor from '.join(groups)}."] if groups else []
     if worse:
@@ -110,7 +116,16 @@ def _open_rivals(findings: "Findings") -> pd.DataFrame:
     """The ties, but for those that a race dropped: their few seeds say little of how many more it would take."""
     ranking = findings.ranking
     dropped = list(findings.results.dropped) if findings.stage == "search" else []
-    return ranking[(ranking["verdict"] == "tied") & ~ranking["config"].isin(dropped)]
+    return ranking[(ranking["verdict"] == "tied") & ~ranking["config"].isin(dropped + _former_ahead(findings))]
+
+
+def _former_ahead(findings: "Findings") -> list[str]:
+    """Former finalists that did better than the first. They rank last, and no test asks whether they are better."""
+    ranking, finalists = findings.ranking, findings.results.finalists
+    if findings.stage != "confirm" or not finalists:
+        return []
+    ahead = (ranking["verdict"] == "tied") & (ranking["behind"] < 0)
+    return ranking["config"][ahead & ~ranking["config"].isin(finalists)].tolist()
 
 
 def _seeds(findings: "Findings") -> str:
@@ -176,11 +191,13 @@ def _against_search(findings: "Findings") -> str:
     finalists = findings.results.finalists
     if not best["finalist"]:
         text += " It was confirmed before the search was extended, and is no longer a finalist."
-    ahead = findings.ranking["config"][findings.ranking["behind"] < 0].tolist()
-    if earlier := [name for name in ahead if finalists and name not in finalists]:
+    if earlier := _former_ahead(findings):
         text += f" {listing(earlier)}, confirmed before the search was extended and no longer a finalist, did better."
     if finalists and finalists[0] != best["config"]:
         text += f" The search's own first pick was {finalists[0]}."
+    leader = findings.rankings["search"]["config"][0]
+    if leader not in [*finalists, *findings.ranking["config"]]:
+        text += f" {leader} now leads the search, and has no fresh runs."
     return text
 
 

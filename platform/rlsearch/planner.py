@@ -6,15 +6,17 @@ ever waits for a fixed set of runs, so what it decides doesn't depend on the ord
 
 from collections import deque
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from statistics import fmean
 
 import numpy as np
 import pandas as pd
 
+from rlsearch.errors import InputError
 from rlsearch.experiment import Experiment
 from rlsearch.racing import Racing
 from rlsearch.record import RunKey, RunRecord, Task
-from rlsearch.searchers.base import Configs, Learner
+from rlsearch.searchers.base import Configs, Learner, sample_name
 from rlsearch.seeds import run_seed
 from rlsearch.study.writer import StudyWriter
 from rlsearch_analysis.ranking import rank
@@ -40,7 +42,7 @@ class Planner:
         self.on_robot = False
         """Whether the runs now being handed out are the arm's."""
         study.add_configs(experiment.searcher.known())
-        study.remember(planned=self.total)
+        study.remember(planned=self.total + self._unplanned())
 
     @property
     def total(self) -> int:
@@ -71,6 +73,17 @@ class Planner:
             self._scores[record.key] = record.scores.get(self._experiment.jobs["search"].objective)
             self.finished += 1
 
+    def _unplanned(self) -> int:
+        """The stored runs that are no part of the search stage. Which confirmations are still wanted shows later."""
+        search, searcher = self._search, self._experiment.searcher
+        names = set(searcher.known())
+        if isinstance(searcher, Learner):
+            names.update(map(sample_name, range(searcher.count - len(names))))
+        seeds = range(run_seed(search.seed, "search", 0), run_seed(search.seed, "search", search.seeds))
+        return sum(
+            not (key.config in names and key.seed in seeds and key.repeat < search.repeats) for key in self._scores
+        )
+
     def _steps(self) -> Plan:
         search, configs = self._search, self._experiment.searcher.count
         race = Racing(search.race, configs, search.seeds, search.mode) if search.race else None
@@ -80,15 +93,31 @@ class Planner:
             yield from self._race(race, names)
         self._budget["search"] = len(self._asked)
         finalists: list[str] = []
+        fresh: list[RunKey] = []
         if search.confirm and search.confirm.seeds:
             yield from self._wait(self._asked)
-            good = {key.config for key in self._asked if self._scores[key] is not None}
-            order = [names[index] for index in race.order()] if race else self._ranked()
+            if not race:
+                self.configs.update(self._earlier_configs())
+            keys = sorted(key for key in self._scores if key.stage == "search" and key.config in self.configs)
+            good = {key.config for key in keys if self._scores[key] is not None}
+            order = [names[index] for index in race.order()] if race else self._ranked(keys)
             finalists = [name for name in order if name in good][: search.confirm.top]
-            self._budget["confirm"] = len(finalists) * search.confirm.seeds * search.repeats
-        self._study.remember(finalists=finalists, planned=self.total, **({} if race else {"dropped": {}}))
-        if search.confirm and search.confirm.seeds:
-            yield from self._ask(self._keys(finalists, "confirm", search.confirm.seeds))
+            fresh = list(self._keys(finalists, "confirm", search.confirm.seeds))
+            self._budget["confirm"] = len(fresh)
+        planned = len(self._asked.union(self._scores, fresh))
+        self._study.remember(finalists=finalists, planned=planned, **({} if race else {"dropped": {}}))
+        yield from self._ask(fresh)
+
+    def _earlier_configs(self) -> Configs:
+        """Those that only an earlier command asked for. They stay in the ranking, so with all seeds they may be best."""
+        earlier = {}
+        for name, params in self._study.configs().items():
+            keys = () if name in self.configs else self._keys([name], "search", self._search.seeds)
+            if keys and all(key in self._scores for key in keys):
+                with suppress(InputError):  # They may be another algorithm's.
+                    self._experiment.jobs["confirm"].params(params)
+                    earlier[name] = params
+        return earlier
 
     def _first_seeds(self, seeds: int) -> Plan:
         """Get every configuration, and run its first `seeds`."""
@@ -140,9 +169,9 @@ class Planner:
             keys = [k for k in self._keys([names[i] for i in race.alive], "search", race.depth) if k not in self._asked]
             yield from self._ask(keys)
 
-    def _ranked(self) -> list[str]:
-        runs = pd.DataFrame(sorted(self._asked), columns=RUN_KEY)
-        runs["score"] = np.array([self._scores[key] for key in sorted(self._asked)], float)
+    def _ranked(self, keys: list[RunKey]) -> list[str]:
+        runs = pd.DataFrame(keys, columns=RUN_KEY)
+        runs["score"] = np.array([self._scores[key] for key in keys], float)
         runs["status"] = np.where(runs["score"].isna(), "failed", "ok")
         return list(rank(Results(runs, mode=self._search.mode))["config"])
 

@@ -10,6 +10,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from rlsearch_analysis.answer import FAILURES_BIAS
 from rlsearch_analysis.confirmation import changed_conditions
 from rlsearch_analysis.ranking import rank
 from rlsearch_analysis.results import Results
@@ -42,6 +43,8 @@ def show_standings(console: Console, results: Results, top: int = 5) -> None:
         if len(confirmed) > 1:
             flattered = "high" if results.mode == "max" else "low"
             say(f"Each confirmed mean is unbiased on its own; the best of them is slightly {flattered} again.")
+            if confirmed["failed"].any():
+                say(FAILURES_BIAS)
     if len(searched):
         shown = searched.head(top)
         title = f"Top {len(shown)} of {len(searched)} in the search{_where(results, 'search')}"

@@ -200,3 +200,18 @@ def test_bands_are_over_the_good_runs_that_reach_each_step():
     band = curve_bands(Results(runs_of({"a": [1, 2, 3, np.nan]}), curves), "return", ["a"])
     assert band[["step", "mean", "seeds"]].to_numpy().tolist() == [[0, 1, 2], [5, 6, 3], [10, 10, 3], [20, 24, 1]]
     assert band.loc[1, ["low", "high"]].tolist() == pytest.approx(stats.ttest_1samp([5, 4, 9], 0).confidence_interval())
+
+
+def test_a_former_finalist_that_did_far_better_is_not_called_a_tie():
+    search = runs_of({"new": 50 + NOISE, "old": 40 + NOISE, "late": 60 + NOISE}, stage="search")
+    fresh = runs_of({"new": 50 + NOISE, "old": 90 - NOISE}, stage="confirm")
+    text = words(Results(pd.concat([search, fresh]), finalists=["new"]))
+    assert text.startswith("new leads the finalists, with a confirmed mean score of 50.00.")
+    assert "can't tell" not in text
+    assert "late now leads the search, and has no fresh runs." in text
+
+
+def test_a_confirmed_mean_that_counts_failed_runs_is_not_called_unbiased():
+    runs = runs_of({"a": [1, 2, np.nan], "b": [0, 1, 2]}, stage="confirm")
+    assert "That does not hold for a mean that counts failed runs." in words(Results(runs))
+    assert "unbiased" not in words(Results(runs[:3]))

@@ -83,3 +83,31 @@ def test_a_configuration_cannot_win_by_crashing(tmp_path):
     with Study(tmp_path) as study:
         assert study.db.execute("SELECT count(*) FROM runs").fetchone() == (13,)
     assert len(runs(tmp_path)) == 12
+
+
+def test_a_refined_grid_keeps_an_earlier_cell_that_is_still_best_among_the_finalists(tmp_path):
+    search = toy(params={"x": grid([0.0, 1.0])}, seeds=3, confirm={"top": 1})
+    search_inline(search, tmp_path)
+    best = rlsearch.status(tmp_path)["config"][0]
+    made = search_inline(search, tmp_path, params={"x": grid([20.0, 30.0])})
+    assert {key.stage for key in made} == {"search"}
+    assert rlsearch.status(tmp_path).loc[0, ["config", "stage"]].tolist() == [best, "confirm"]
+
+
+@pytest.mark.parametrize("change", [{"params": {"x": grid([0.0, 0.1, 9.0])}}, {"params": {"x": grid([0.0, 0.1])}}])
+def test_runs_of_an_earlier_plan_do_not_pass_for_those_that_are_missing(change, tmp_path):
+    search = toy(params={"x": grid([9.0])}, seeds=3, confirm={"top": 1})
+    search_inline(search, tmp_path)
+    for made in range(1, 10):  # two new cells, and a new finalist
+        search_inline(search, tmp_path, stop_after=1, **change)
+        with Study(tmp_path) as study:
+            results = study.results(curves=False)
+        assert (len(results.runs), results.planned) == (6 + made, 15)
+
+
+def test_raced_runs_stay_marked_until_the_dropped_have_caught_up(tmp_path):
+    search = toy(params=X, samples=6, seeds=10, race=True)
+    for fields, raced in (({}, True), ({"race": False, "seeds": 2}, True), ({"race": False}, False)):
+        search_inline(search, tmp_path, **fields)
+        with Study(tmp_path) as study:
+            assert study.results(curves=False).raced == raced

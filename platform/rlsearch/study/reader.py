@@ -99,6 +99,12 @@ class Study:
         """The study as the analysis takes it."""
         settings = self.settings
         runs, scores = tables.runs(self.db, settings.get("objective") or "score")
+        launches = self.launches()
+        # An earlier race still biases the means, until those that it dropped have caught up.
+        raced = bool(settings.get("race")) or (
+            any(launch.settings.get("race") for launch in launches)
+            and runs[runs["stage"] == "search"].groupby("config").size().nunique() > 1
+        )
         return Results(
             runs=runs,
             curves=tables.curves(self.db) if curves else None,
@@ -109,12 +115,12 @@ class Study:
             scores=scores,
             paired=self.recall("paired", True),
             grid=self.recall("grid", []),
-            raced=bool(settings.get("race")),
+            raced=raced,
             dropped=self.recall("dropped", {}),
             finalists=self.recall("finalists", []),
             planned=self.recall("planned"),
             settings=settings,
-            provenance=[launch.provenance for launch in self.launches()],
+            provenance=[launch.provenance for launch in launches],
         )
 
     def curves(self, configs: Iterable[str]) -> pd.DataFrame:

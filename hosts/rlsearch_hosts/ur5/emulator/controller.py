@@ -136,7 +136,7 @@ class Controller:
 
     def _run(self, command: script.Command) -> None:
         self._program = command
-        if self.safety_mode <= 2 and self.robot_mode == _RUNNING:
+        if command is IDLE or (self.safety_mode <= 2 and self.robot_mode == _RUNNING):
             self.arm.obey(command)
 
     def _end_program(self) -> None:

@@ -7,15 +7,15 @@ from rlsearch.run import Run
 from rlsearch_hosts.ur5.driver.env import UR5Arm
 from rlsearch_hosts.ur5.driver.settings import ArmSettings
 from rlsearch_hosts.ur5.simulator import UR5Reacher2D
-from rlsearch_hosts.ur5.task import in_box
+from rlsearch_hosts.ur5.task import BOX_HIGH, BOX_LOW, in_box
 from rlsearch_hosts.ur5.workstation import pause
 
 
-@pytest.mark.parametrize("rate", [125, 500])
-def test_fixed_actions_give_the_simulators_trajectory(emulate, arm, rate):
+@pytest.mark.parametrize(("rate", "high"), [(125, BOX_HIGH), (500, (0.2, 0.15, 0.85))])
+def test_fixed_actions_give_the_simulators_trajectory(emulate, arm, rate, high):
     """To 1e-4 in every observation and reward, through the box's push-back and a reset."""
     rig = emulate(rate=rate)
-    real, simulated = arm(rig), UR5Reacher2D(delay=0.008 + rig.settings.delay)
+    real, simulated = arm(rig, box_high=high), UR5Reacher2D(delay=0.008 + rig.settings.delay, box_high=high)
     assert not rig.events
     wandering = np.repeat(np.random.default_rng(0).uniform(-1.3, 1.3, (20, 2)), 5, axis=0)
     outside = worst = 0
@@ -26,7 +26,7 @@ def test_fixed_actions_give_the_simulators_trajectory(emulate, arm, rate):
             np.testing.assert_allclose(np.append(*got[:2]), np.append(*expected[:2]), atol=1e-4)
             assert got[2:4] == expected[2:4]
             worst = max(worst, np.abs(np.append(*got[:2]) - np.append(*expected[:2])).max())
-            outside += not in_box(tuple(got[4]["flange"]), 0.0)
+            outside += not in_box(tuple(got[4]["flange"]), 0.0, (BOX_LOW, high))
         assert not rig.moving
     print(f"largest difference: {worst:.1e}")
     assert outside

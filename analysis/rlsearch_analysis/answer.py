@@ -176,7 +176,7 @@ def _against_search(findings: "Findings") -> str:
     best = findings.confirmation.iloc[0]
     if pd.isna(best["search_mean"]):
         return ""
-    stated = f"{best['config']} at {number(best['search_mean'])}"
+    stated = f"{best['config']} at {number(best['search_mean'], best['high'] - best['low'])}"
     if findings.changed:
         hosts = f" on {listing(hosts_of(findings.runs, 'search'))}" if findings.changed == "host" else ""
         between = "hosts" if findings.changed == "host" else f"two stages, which differ in {findings.changed},"

@@ -122,11 +122,14 @@ def _words(table: pd.DataFrame, a: Side, b: Side) -> Iterator[str]:
             row[f"{fact}_{side}"] for fact in ("mean", "low", "high", "seeds", "failed", "stage")
         )
         runs = complete_runs(own.results)
-        notes = [f"95% interval {number(low)} to {number(high)}"] * pd.notna(low) + [count(seeds, "seed")]
+        spread = high - low if pd.notna(low) else abs(row["difference"])
+        notes = [f"95% interval {number(low, spread)} to {number(high, spread)}"] * pd.notna(low) + [
+            count(seeds, "seed")
+        ]
         notes += [f"{failed} failed and counted as the worst score seen"] * bool(failed)
         notes += ["confirmed"] * (stage == "confirm") + ["raced"] * (stage == "search" and own.results.raced)
         notes += labels(runs[(runs["config"] == row[side]) & (runs["stage"] == stage)])
-        lines.append(f"  {name}: mean {own.results.objective} {number(mean)} ({'; '.join(notes)})")
+        lines.append(f"  {name}: mean {own.results.objective} {number(mean, spread)} ({'; '.join(notes)})")
     yield "\n".join(lines)
 
     text = f"{first} less {second} is {number(row['difference'])}"

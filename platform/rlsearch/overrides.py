@@ -30,9 +30,14 @@ def _set(search: Search, key: str, value: Any) -> Search:
         return search.changed(**{field: value}, **reset)
     if field not in ("params", "host_params", "resources", "confirm", "race", "optuna"):
         raise InputError(f"'{field}' has no settings of its own")
-    changes: dict[str, Any] = {field: _with(dict(getattr(search, field) or {}), rest, value)}
+    data = dict(getattr(search, field) or {})
+    # Built-in names may be in any letter case. In the user's own, `n` and `N` may be two.
+    owner = {"params": search.algorithm, "host_params": search.host}.get(field, "built-in")
+    spell = str.lower if isinstance(owner, str) and ":" not in owner else str
+    rest = next((name for name in data if spell(name) == spell(rest)), rest)
+    changes: dict[str, Any] = {field: _with(data, rest, value)}
     if field == "params":
-        changes["configs"] = [{k: v for k, v in config.items() if k != rest} for config in search.configs]
+        changes["configs"] = [{k: v for k, v in each.items() if spell(k) != spell(rest)} for each in search.configs]
     return search.changed(**changes)
 
 
@@ -50,4 +55,4 @@ def _is_of_host(search: Search, key: str) -> bool:
     if key in search.host_params:
         return True
     host = catalog.spelling(search.host, catalog.HOSTS)
-    return host in catalog.HOSTS and key in catalog.host(host, str).params.model_fields
+    return host in catalog.HOSTS and key.lower() in catalog.host(host, str).params.model_fields

@@ -109,7 +109,7 @@ class Planner:
         yield from self._ask(fresh)
 
     def _earlier_configs(self) -> Configs:
-        """Those that only an earlier command asked for. They stay in the ranking, so with all seeds they may be best."""
+        """Those that only an earlier command asked for. They stay in the ranking, and may still be best."""
         earlier = {}
         for name, params in self._study.configs().items():
             keys = () if name in self.configs else self._keys([name], "search", self._search.seeds)

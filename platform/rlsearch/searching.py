@@ -30,6 +30,7 @@ from rlsearch.study.reader import Launch, Study
 from rlsearch.study.schema import DATABASE
 from rlsearch.study.writer import StudyWriter
 from rlsearch.validation import within
+from rlsearch_analysis.phrases import count
 
 
 def search(
@@ -63,7 +64,7 @@ def search(
     folder = Path(out).expanduser() if out is not None else _default_folder(file, definition)
     with within(search) if file else nullcontext():
         definition = overridden(definition, set or {}).changed(**{k: v for k, v in budget.items() if v is not None})
-        experiment = prepare(definition, file.resolve().parent if file else Path.cwd())
+        experiment = prepare(definition, _base(search, file))
         if dry_run and not cluster_address(address) and not on_cluster():
             Pool(experiment, workers)  # It refuses runs that don't fit this machine.
     if robot_hours is not None and not robot_hours > 0:
@@ -147,6 +148,11 @@ def _resumable(folder: Path, messages: Console) -> Iterator[None]:
         ) from error
 
 
+def _base(given: Search | str | Path, file: Path | None) -> Path:
+    """Where relative paths and the user's modules start. Nothing of the user's lies beside a shipped search."""
+    return file.resolve().parent if file and file != searchfile.shipped().get(str(given)) else Path.cwd()
+
+
 def _default_folder(file: Path | None, search: Search) -> Path:
     if file and file.name == "study.yaml":
         return file.parent
@@ -162,7 +168,9 @@ def _dry_run(experiment: Experiment, folder: Path, allow_changes: bool, console:
             stored = len(study.results(curves=False).runs)
     known = experiment.searcher.known()
     table = pd.DataFrame(list(known.values()), index=pd.Index(list(known), name="config"))
-    console.print(Text(f"{_outline(experiment)}. {folder} holds {stored:,} runs. Nothing was run."), soft_wrap=True)
+    console.print(
+        Text(f"{_outline(experiment)}. {folder} holds {count(stored, 'run')}. Nothing was run."), soft_wrap=True
+    )
     varying = table.loc[:, table.astype(str).nunique() > 1] if len(table) > 1 else table
     if not varying.empty:
         console.print(Text(varying.to_string(max_rows=60, index_names=False)), soft_wrap=True)
@@ -184,8 +192,9 @@ def begin(experiment: Experiment, study: StudyWriter, file: Path | None, allow_c
 def _outline(experiment: Experiment) -> str:
     search, budget = experiment.search, experiment.budget
     repeats = f" × {search.repeats} repeats" * (search.repeats > 1)
-    text = f"{search.algorithm} on {search.host}: {experiment.searcher.count:,} configurations × {search.seeds:,} seeds"
-    text += f"{repeats} × {search.steps:,} steps, {'raced in at most ' * bool(search.race)}{budget['search']:,} runs"
+    size = f"{count(experiment.searcher.count, 'configuration')} × {count(search.seeds, 'seed')}{repeats}"
+    text = f"{search.algorithm} on {search.host}: {size} × {search.steps:,} steps, "
+    text += f"{'raced in at most ' * bool(search.race)}{count(budget['search'], 'run')}"
     return text + (f", then {budget['confirm']:,} to confirm on {search.confirm.host}" if search.confirm else "")
 
 

@@ -1,6 +1,7 @@
 """A study's ranking, as a data frame and as the tables that the terminal shows."""
 
 import math
+from collections.abc import Iterable
 from functools import partial
 from typing import Any
 
@@ -12,6 +13,7 @@ from rich.text import Text
 
 from rlsearch_analysis.answer import FAILURES_BIAS
 from rlsearch_analysis.confirmation import changed_conditions
+from rlsearch_analysis.phrases import decimals, number
 from rlsearch_analysis.ranking import rank
 from rlsearch_analysis.results import Results
 
@@ -58,8 +60,11 @@ def show_standings(console: Console, results: Results, top: int = 5) -> None:
         say(Text(f"The commonest error: {results.runs['error'].dropna().str.split(chr(10)).str[0].mode()[0]}"))
 
 
-def figure(value: Any) -> str:
+def figure(value: Any, spread: float = math.nan) -> str:
+    """Finely enough to show a difference of `spread`."""
     if isinstance(value, float):
+        if not math.isnan(value) and decimals(abs(value), spread) != decimals(abs(value)):
+            return number(value, spread)
         return "-" if math.isnan(value) else f"{value:.2f}" if 1 <= abs(value) < 1e7 else f"{value:.3g}"
     return str(value)
 
@@ -71,24 +76,29 @@ def _where(results: Results, stage: str) -> str:
 
 
 def _table(results: Results, rows: pd.DataFrame, searched: dict[str, float] | None = None) -> Table:
+    spreads = (rows["high"] - rows["low"]).fillna(rows["mean"].max() - rows["mean"].min())
+
+    def figures(values: Iterable[float]) -> list[str]:
+        return list(map(figure, values, spreads))
+
     columns: dict[str, list[str]] = {
         "#": [str(place) for place in range(1, len(rows) + 1)],
         "config": list(rows["config"]),
-        "mean": [figure(mean) for mean in rows["mean"]],
+        "mean": figures(rows["mean"]),
         "95% interval": [
-            "-" if math.isnan(low) else f"{figure(low)} to {figure(high)}"
-            for low, high in zip(rows["low"], rows["high"], strict=True)
+            "-" if low == "-" else f"{low} to {high}"
+            for low, high in zip(figures(rows["low"]), figures(rows["high"]), strict=True)
         ],
         "runs": [str(runs) for runs in rows["runs"]],
     }
     if rows["failed"].any():
         columns["failed"] = [str(failed) for failed in rows["failed"]]
-        columns["good runs' mean"] = [figure(mean) for mean in rows["good_mean"]]
+        columns["good runs' mean"] = figures(rows["good_mean"])
     if searched:
         before = [searched.get(name, math.nan) for name in rows["config"]]
         like_for_like = not changed_conditions(results, results.runs)
         sign = 1 if like_for_like and results.mode == "max" else -1  # A gap is the confirmed mean less the search's.
-        columns["search mean"] = [figure(mean) for mean in before]
+        columns["search mean"] = figures(before)
         gaps = [figure(sign * (then - now)) for then, now in zip(before, rows["mean"], strict=True)]
         columns["overstated by" if like_for_like else "gap"] = gaps
     for name in _varying(results):

@@ -2,6 +2,7 @@
 
 import re
 import shlex
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -52,7 +53,7 @@ def write_starter(algorithm_name: str, host_name: str | None, file: Path | None)
     ranges = as_data(example.params) if example else _step_sizes(algorithm)
     items = _items(algorithm_name, algorithm, host_name, host, ranges)
     if algorithm and host:
-        _check_fit(items, host)
+        _check_fit(items)
     title = f"{algorithm_name} on {host_name}. Check it, then run it:"
     command = f"platform search {shlex.quote(file.name)}"
     head = [f"# {line}".rstrip() for line in (title, "", f"  {command} --dry-run", f"  {command}", "")]
@@ -78,14 +79,19 @@ def _items(
 ) -> list[Line | Group]:
     model, scores = (algorithm.params, algorithm.scores) if algorithm else (AnyParameters, None)
     robot, drawn = bool(host and host.robot), bool(Space(ranges, model).random)
+    host_model = host.params if host else AnyParameters
+    # The grid world's default is for the tabular agents, and less than a batch of some others.
+    steps = (host and host.steps) or STEPS
+    if host_name == "gridworld" and "model_policy_error" not in (scores or ()):
+        steps = STEPS
     return [
         Line("algorithm", algorithm_name),
         Line("host", host_name),
-        Group("host_params", _parameters(host.params if host else AnyParameters, {}), "the host's settings"),
+        Group("host_params", _parameters(host_model, {}, ["address"] * robot), "the host's settings"),
         Group("params", _parameters(model, ranges), "each a value or a range; defaults are shown as comments"),
         Line("samples", 2 if robot else 30, "configurations to draw", on=drawn),
         Line("seeds", 3 if robot else 10, "runs of each"),
-        Line("steps", (host and host.steps) or STEPS, "steps of each run"),
+        Line("steps", steps, "steps of each run"),
         Line("confirm", {"top": 5}, "then the best again, on seeds that the search never saw", on=not robot),
         Line("race", True, "stop giving seeds to configurations that have lost", on=False),
         Line("searcher", "optuna", "learn from the results where to draw next; not with grids", on=False),
@@ -98,8 +104,8 @@ def _among(scores: tuple[str, ...] | None) -> str:
     return f": {', '.join(scores)}" if scores else ""
 
 
-def _parameters(model: type[Parameters], given: dict[str, Any]) -> list[Line]:
-    known = declared(model)
+def _parameters(model: type[Parameters], given: dict[str, Any], needed: Sequence[str] = ()) -> list[Line]:
+    known = [each._replace(required=each.required or each.name in needed) for each in declared(model)]
     meanings = {each.name: each.meaning for each in known}
     lines = [Line(name, value, meanings.get(name, "")) for name, value in given.items()]
     lines += [Line(each.name, None, f"Fill this in. {each.meaning}") for each in known if each.required]
@@ -107,9 +113,9 @@ def _parameters(model: type[Parameters], given: dict[str, Any]) -> list[Line]:
     return lines + [Line(each.name, each.default, each.meaning, on=False) for each in rest]
 
 
-def _check_fit(items: list[Line | Group], host: Host) -> None:
+def _check_fit(items: list[Line | Group]) -> None:
     """Refuse a pair that no search could run. One that lacks a required setting is checked when that is given."""
-    if any(field.is_required() for field in host.params.model_fields.values()):
+    if any(line.on and line.value is None for item in items if isinstance(item, Group) for line in item.lines):
         return
     prepare(Search(**yamltext.parse("\n".join(_yaml(items)))), Path.cwd())
 

@@ -56,6 +56,8 @@ def explain(error: ValidationError, model: type[BaseModel] | None = None) -> str
         problem = f"unknown name. {suggest(path[-1], names)}"
     elif fault["type"] == "missing":
         problem = "is required"
+    elif fault["input"] is None and fault["type"].endswith("_type"):
+        problem = "is empty. Give it a value"
     elif fault["type"] == "value_error":
         problem = str(fault["ctx"]["error"])
     else:

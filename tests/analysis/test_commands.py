@@ -131,3 +131,17 @@ def test_a_report_that_cannot_be_written_does_not_fail_the_search(study, capsys)
     (study / "report.html").mkdir()
     assert reporting.write_report(study) is None
     assert "The runs are stored, but the report wasn't written" in capsys.readouterr().err
+
+
+def test_the_terminal_shows_digits_enough_to_tell_close_scores_apart(tmp_path, capsys):
+    rows = [
+        f"{name},{seed},{base + seed * 1e-5},{seed}"
+        for name, base in (("a", 0.99991), ("b", 0.99981))
+        for seed in range(3)
+    ]
+    (tmp_path / "close.csv").write_text("\n".join(["config,seed,score,error", *rows]))
+    rlsearch.import_results(tmp_path / "close.csv", tmp_path / "study")
+    assert "0.999920  0.999895 to 0.999945" in capsys.readouterr().out
+    answer = " ".join(rlsearch.compare("a", "b", tmp_path / "study").attrs["answer"])
+    assert "b: mean score 0.999820 (95% interval 0.999795 to 0.999845" in answer
+    assert rlsearch.export(tmp_path / "study")["scores.error"].tolist() == [0, 1, 2] * 2

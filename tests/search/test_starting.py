@@ -3,11 +3,13 @@
 import re
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from rlsearch import catalog, searchfile
 from rlsearch.experiment import prepare
 from rlsearch.notation import as_data
+from rlsearch.overrides import overridden
 
 PAIRS = [
     *((name,) for name in catalog.ALGORITHMS if not name.endswith(":")),
@@ -30,11 +32,37 @@ def test_a_starter_is_the_same_search_in_yaml_and_python_and_its_comments_give_t
     assert settings("b.yaml") == settings("a.yaml")
 
 
+def test_a_starter_for_senseact_asks_for_its_address(platform):
+    assert platform("init", "ppo", "senseact").exit_code == 0
+    assert searchfile.load(Path("ppo-senseact.yaml")).host_params == {"address": None}
+
+
+@pytest.mark.parametrize(("algorithm", "steps"), [("ppo", 100_000), ("beb", 3000)])
+def test_a_starter_on_the_grid_world_has_steps_enough_for_its_algorithm(platform, algorithm, steps):
+    assert platform("init", algorithm, "gridworld", "--out", "s.yaml").exit_code == 0
+    assert settings("s.yaml")["steps"] == steps
+
+
+def test_what_is_set_on_a_shipped_search_is_found_in_the_working_folder(platform):
+    np.savez("mine.npz", transitions=np.full((2, 2, 2), 0.5), rewards=[0, 1])
+    Path("here_env.py").write_text("import gymnasium\ndef make():\n    return gymnasium.make('CartPole-v1')\n")
+    for arguments in (["r-max", "--set", "world=mine.npz"], ["ppo", "--set", "host=here_env:make"]):
+        result = platform("search", *arguments, "--dry-run")
+        assert result.exit_code == 0, result.output
+
+
+def test_built_in_parameters_are_set_in_any_letter_case():
+    search = overridden(searchfile.load(searchfile.find("table4")), {"Step_Size": 0.5, "DELAY": 0.1})
+    experiment = prepare(search, Path.cwd())
+    assert {params["step_size"] for params in experiment.searcher.known().values()} == {0.5}
+    assert experiment.search.host_params["delay"] == 0.1
+
+
 def test_a_starter_for_the_arm_asks_for_its_address(platform):
     assert platform("init", "ppo", "ur5").exit_code == 0
     result = platform("search", "ppo-ur5.yaml", "--dry-run")
     assert result.exit_code == 2
-    assert "host_params: address" in result.output
+    assert "host_params: address: is empty" in result.output
     assert platform("search", "ppo-ur5.yaml", "--dry-run", "--set", "address=127.0.0.1").exit_code == 0
 
 

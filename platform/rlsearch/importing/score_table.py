@@ -40,6 +40,8 @@ def read_table(text: str, objective: str | None, decimal: str | None) -> Found:
     if not 0 < len(sheet.rows) <= MAX_RUNS:
         raise InputError(f"there are {len(sheet.rows):,} rows below the header, and a study holds 1 to {MAX_RUNS:,}")
     named = {plain(heading): place for place, heading in enumerate(sheet.headings)}
+    if "status" not in named:  # Then it is no export, and its error may be a measure.
+        named.pop("error", None)
     places = {name: named[name] for name in FACTS if name in named} | sheet.places
     heading = sheet.headings[places["score"]]
     objective = next((n.replace(" ", "_") for n in NAMES["score"] if plain(n) == plain(heading)), unescape(heading))

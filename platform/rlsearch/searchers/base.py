@@ -21,7 +21,7 @@ class Searcher:
         self.named: Configs = {}
         for position, entry in enumerate(search.configs, 1):
             given = respell(entry, ["name"])
-            name = str(given.pop("name", "")).strip()
+            name = "" if (written := given.pop("name", None)) is None else str(written).strip()
             if not name or not name.isprintable() or len(name) > 200:
                 raise InputError(f"configs: entry {position} needs a name, on one line of up to 200 characters")
             if name in self.named:

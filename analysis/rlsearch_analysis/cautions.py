@@ -67,7 +67,7 @@ def _failures(findings: "Findings") -> Iterator[str]:
     failed = (runs["status"].isin(FAILED) & runs["excluded"].isna()).sum()
     if not failed or findings.best is None:
         return
-    text = f"{count(failed, 'run')} failed or diverged. Such a run counts as the worst score seen in its stage."
+    text = f"{count(failed, 'run')} failed or diverged. Such a run counts as the worst score seen."
     best = ranking.iloc[0]
     if best["failed"]:
         text += (

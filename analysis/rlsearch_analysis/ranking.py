@@ -21,7 +21,7 @@ def rank(results: Results, stage: str = "search", score: str = "score") -> pd.Da
 
     The columns are `config, mean, low, high, sd, seeds, runs, failed, good_mean`. `low` and `high` bound a 95%
     Student t interval over seeds. They are NaN for one seed and for equal scores, which say nothing of the spread.
-    Failed and diverged runs count as the worst score of the stage; `good_mean` leaves them out. Of equal means, the
+    Failed and diverged runs count as the worst score seen; `good_mean` leaves them out. Of equal means, the
     one with the smaller share of failures comes first. Those that a race dropped come after the rest, the last to go
     first: a mean of a few early seeds must not beat one that passed it on those seeds. Confirmations of
     those that are no longer finalists come last too, so that an extended search picks what one run whole would.

@@ -27,15 +27,17 @@ def complete_runs(results: Results) -> pd.DataFrame:
 def scored_runs(results: Results, stage: str = "search", score: str = "score") -> pd.DataFrame:
     """The runs of a stage that count, as `config, seed, repeat, value, failed`.
 
-    A failed or diverged run takes the worst value of any good run in the stage, or NaN where there is none.
-    Interrupted and excluded runs are left out.
+    A failed or diverged run takes the worst value of any good run up to that stage, or NaN if the stage has none. The
+    finalists' own worst would be no penalty. Interrupted and excluded runs are left out.
     """
     runs = _completed(results.runs.reset_index(drop=True))
     status = runs["status"]
-    counts = (runs["stage"].isin([stage]) & ~status.isin(["interrupted"]) & runs["excluded"].isna()).to_numpy()
-    value = (runs if score == "score" else results.runs)[score].astype(float).to_numpy()[counts]
-    failed = status.isin(FAILED).to_numpy()[counts] | ~np.isfinite(value)
-    worst = np.nan if failed.all() else (np.min if results.mode_of(score) == "max" else np.max)(value[~failed])
+    seen = (runs["stage"].isin([stage, "search"]) & ~status.isin(["interrupted"]) & runs["excluded"].isna()).to_numpy()
+    counts = seen & runs["stage"].isin([stage]).to_numpy()
+    values = (runs if score == "score" else results.runs)[score].astype(float).to_numpy()
+    good = ~status.isin(FAILED).to_numpy() & np.isfinite(values)
+    value, failed = values[counts], ~good[counts]
+    worst = np.nan if failed.all() else (np.min if results.mode_of(score) == "max" else np.max)(values[seen & good])
     key = {name: runs[name].array[counts] for name in ("config", "seed", "repeat")}
     return pd.DataFrame(key | {"value": np.where(failed, worst, value), "failed": failed}, np.flatnonzero(counts))
 

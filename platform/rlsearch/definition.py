@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field, PositiveFloat, ValidationError, field_validator
+from pydantic import Field, PositiveFloat, ValidationError, field_validator
 
 from rlsearch.errors import InputError, suggest
 from rlsearch.seeds import SEEDS_PER_STAGE
@@ -16,25 +16,18 @@ MAX_STEPS = 10**10
 SEARCHERS = ("random", "grid", "optuna")
 
 
-def _not_a_flag(value: Any) -> Any:
-    if isinstance(value, bool):
-        raise ValueError(f"should be a whole number, got {str(value).lower()}")
-    return value
-
-
-Whole = Annotated[int, BeforeValidator(_not_a_flag)]
 Reference = str | Callable[..., Any]
 
 
 class Race(Parameters):
-    start: Whole | None = Field(None, ge=1, description="seeds that all get; by default 2, or 1 on a small budget")
+    start: int | None = Field(None, ge=1, description="seeds that all get; by default 2, or 1 on a small budget")
     budget: float = Field(0.4, gt=0, le=1, description="the most to spend, as a share of configurations × `seeds`")
 
 
 class Confirm(Parameters):
-    top: Whole = Field(5, ge=1, description="how many of the best configurations run again")
-    seeds: Whole | None = Field(None, ge=1, le=SEEDS_PER_STAGE, description="fresh seeds each; by default, `seeds`")
-    steps: Whole | None = Field(None, ge=1, le=MAX_STEPS, description="steps of each run; by default, `steps`")
+    top: int = Field(5, ge=1, description="how many of the best configurations run again")
+    seeds: int | None = Field(None, ge=1, le=SEEDS_PER_STAGE, description="fresh seeds each; by default, `seeds`")
+    steps: int | None = Field(None, ge=1, le=MAX_STEPS, description="steps of each run; by default, `steps`")
     host: Reference | None = Field(None, description="where; by default, `host`")
     host_params: dict[str, Any] | None = Field(None, description="by default, `host_params` if the host is the same")
 
@@ -42,7 +35,7 @@ class Confirm(Parameters):
 class Optuna(Parameters):
     sampler: Any = Field("TPESampler", description="a name in `optuna.samplers`, `module:name`, a class or a sampler")
     options: dict[str, Any] = Field({}, description="keyword arguments of the sampler")
-    lag: Whole | None = Field(None, ge=0, description="how many of the latest proposals the next doesn't wait for")
+    lag: int | None = Field(None, ge=0, description="how many of the latest proposals the next doesn't wait for")
 
 
 class Search(Parameters):
@@ -55,11 +48,11 @@ class Search(Parameters):
     configs: list[dict[str, Any]] = []
     searcher: str = "random"
     optuna: Optuna | None = None
-    samples: Whole | None = Field(None, ge=0, le=MAX_CONFIGS)
-    seeds: Whole = Field(10, ge=1, le=SEEDS_PER_STAGE)
-    steps: Whole | None = Field(None, ge=1, le=MAX_STEPS)
-    repeats: Whole = Field(1, ge=1, le=MAX_RUNS)
-    seed: Whole = Field(0, ge=0, lt=2**32)
+    samples: int | None = Field(None, ge=0, le=MAX_CONFIGS)
+    seeds: int = Field(10, ge=1, le=SEEDS_PER_STAGE)
+    steps: int | None = Field(None, ge=1, le=MAX_STEPS)
+    repeats: int = Field(1, ge=1, le=MAX_RUNS)
+    seed: int = Field(0, ge=0, lt=2**32)
     objective: str | None = None
     mode: Literal["max", "min"] = "max"
     race: Race | None = None

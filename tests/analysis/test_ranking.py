@@ -22,9 +22,11 @@ def test_only_finished_runs_that_are_not_left_out_count():
     assert rank(Results(runs)).loc[0, ["mean", "runs", "failed"]].tolist() == [pytest.approx(5 / 3), 3, 1]
 
 
-def test_each_stage_has_its_own_worst_score():
+def test_a_failed_confirmation_takes_the_searchs_worst_score_but_not_the_other_way_round():
     runs = pd.concat([runs_of({"a": [0, 10]}, stage="search"), runs_of({"a": [6, 8, np.nan]}, stage="confirm")])
-    assert rank(Results(runs), "confirm")["mean"][0] == pytest.approx(20 / 3)
+    assert rank(Results(runs), "confirm")["mean"][0] == pytest.approx(14 / 3)
+    runs = pd.concat([runs_of({"a": [4, np.nan]}, stage="search"), runs_of({"a": [-9]}, stage="confirm")])
+    assert rank(Results(runs), "search")["mean"][0] == 4
 
 
 def test_repeats_of_a_seed_do_not_narrow_the_interval():

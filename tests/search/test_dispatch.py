@@ -6,6 +6,7 @@ from rlsearch.experiment import prepare
 from rlsearch.planner import Planner
 from rlsearch.record import RunRecord
 from rlsearch.scheduling.dispatch import Dispatcher
+from rlsearch.scheduling.trial import Delivery
 from rlsearch.searching import begin
 from rlsearch.study.writer import StudyWriter
 from tests.search.toy import toy
@@ -58,3 +59,12 @@ def test_a_lost_node_never_counts(dispatcher, stored):
         assert [key.seed for key in dispatcher.next_pack(attempt, 1).tasks] == [0]
         dispatcher.close(attempt)
     assert stored == []
+
+
+def test_tunes_log_formats_no_record():
+    class Unprintable:
+        def __repr__(self):
+            raise AssertionError("formatted")
+
+    result = {"delivery": Delivery([Unprintable()], Unprintable())}
+    assert f"{result}" == "{'delivery': Delivery of 1 runs}"

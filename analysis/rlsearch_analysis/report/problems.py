@@ -19,7 +19,7 @@ def failures(findings: Findings) -> list[Block]:
     statuses = [f"{how_many:,} {status}" for status, how_many in runs["status"].value_counts().items()]
     text = (
         f"Of {count(len(findings.runs), 'run')}: {listing(statuses)}. A failed or diverged run counts as the worst "
-        "score seen in its stage. An interrupted one isn't scored, and runs again when the search is resumed."
+        "score seen. An interrupted one isn't scored, and runs again when the search is resumed."
     )
     columns = _key(findings) | {"status": "Status", "cause": "Cause"}
     blocks: list[Block] = [

@@ -32,6 +32,10 @@ class Delivery(NamedTuple):
     records: list[RunRecord]
     live: Live | None
 
+    def __repr__(self) -> str:
+        """Short, since Tune formats every result for its debug log, on or off, and arrays are slow to format."""
+        return f"Delivery of {len(self.records)} runs"
+
 
 class Trial(tune.Trainable):
     def setup(self, config: dict[str, Any], searches: Sequence[tuple[Path | None, bytes]] = ()) -> None:

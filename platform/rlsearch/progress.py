@@ -16,6 +16,7 @@ from rich.text import Text
 from rlsearch.pacing import Paced
 from rlsearch.planner import Planner
 from rlsearch.record import Live, RunRecord
+from rlsearch.restoring import ROBOTS
 from rlsearch.standings import figure
 from rlsearch.study import Study
 from rlsearch_analysis.ranking import rank
@@ -30,7 +31,7 @@ class Progress:
         self._started = time.monotonic()
         self._seconds: dict[str, list[float]] = defaultdict(lambda: [0.0, 0])
         """By configuration, the sum and the number of its runs' durations in the current stage."""
-        self._stage = "search"
+        self._stage, self._timed_on_robot = "search", False
         self._leaders: list[str] = []
         self._live: list[Live] = []
         self._notes: set[str] = set()
@@ -50,6 +51,7 @@ class Progress:
         if record.key.stage != self._stage:
             self._stage = record.key.stage
             self._seconds.clear()
+        self._timed_on_robot = record.host in ROBOTS
         if record.status != "interrupted":
             self._seconds[record.key.config][0] += record.seconds
             self._seconds[record.key.config][1] += 1
@@ -70,7 +72,7 @@ class Progress:
     def _count(self) -> str:
         done, total = self._planner.finished, self._planner.total
         text = f"{done:,}/{total:,} runs, {_clock(time.monotonic() - self._started)} gone"
-        if self._seconds:
+        if self._seconds and self._timed_on_robot == self._planner.on_robot:  # A simulator says nothing of the arm.
             per_run = fmean(seconds / runs for seconds, runs in self._seconds.values())
             at_once = 1 if self._planner.on_robot else self.slots
             text += f", about {_clock((total - done) * per_run / at_once)} left"

@@ -48,21 +48,24 @@ class Measured(NamedTuple):
 
 
 def measure(arguments: list[str], out: Path, quiet: bool = True) -> Measured:
+    """Run `platform` with `arguments`, and measure all the studies that it leaves in `out`."""
     began, driver, worker = time.time(), 0, 0
     output = subprocess.DEVNULL if quiet else None
-    process = psutil.Popen([*PLATFORM, "search", *arguments, "--out", str(out)], stdout=output, stderr=output)
+    process = psutil.Popen([*PLATFORM, *arguments, "--out", str(out)], stdout=output, stderr=output)
     while process.poll() is None:
         with suppress(psutil.Error):
             driver = max(driver, peak(process))
-            trials = [child for child in process.children(recursive=True) if child.name().startswith("ray::Trial")]
+            trials = [child for child in process.children(recursive=True) if child.name().startswith("ray::")]
             worker = max([worker, *map(peak, trials)])
         with suppress(psutil.TimeoutExpired):
             process.wait(1)
     wall = time.time() - began
     if process.returncode:
         sys.exit(f"the search ended with status {process.returncode}")
-    with Study(out) as study:
-        rows = study.db.execute("SELECT details, seconds FROM runs").fetchall()
+    rows = []
+    for database in out.rglob("study.sqlite"):
+        with Study(database) as study:
+            rows += study.db.execute("SELECT details, seconds FROM runs").fetchall()
     spans = [(json.loads(details)["started"], seconds) for details, seconds in rows]
     first, last = min(start for start, _ in spans), max(map(sum, spans))
     inside = sum(seconds for _, seconds in spans)
@@ -79,11 +82,12 @@ def peak(process: psutil.Process) -> int:
 
 
 def grids(scratch: Path) -> None:
-    parts = [measure([agent], scratch / agent) for agent in AGENTS]
+    print(f"Together: {measure(['reproduce', 'gridworld', '--figures', '7'], scratch / 'together')}")
+    parts = [measure(["search", agent], scratch / agent) for agent in AGENTS]
     for agent, part in zip(AGENTS, parts, strict=True):
         print(f"{agent}: {part}")
     busy = sum(part.inside for part in parts) / sum(part.span for part in parts) / WORKERS
-    print(f"All {sum(part.runs for part in parts):,} runs: {busy:.1%} busy")
+    print(f"Apart, all {sum(part.runs for part in parts):,} runs: {busy:.1%} busy")
 
 
 def scale(scratch: Path, steps: int) -> None:
@@ -93,7 +97,7 @@ def scale(scratch: Path, steps: int) -> None:
         params = {"epsilon": {"grid": [(index + 1) / cells for index in range(cells)]}}
         search = {"algorithm": "epsilon-greedy", "host": "gridworld", "params": params, "seeds": 100, "steps": steps}
         (scratch / "scale.yaml").write_text(yamltext.dump(search))
-        result = measure([str(scratch / "scale.yaml")], scratch / str(cells))
+        result = measure(["search", str(scratch / "scale.yaml")], scratch / str(cells))
         began = time.perf_counter()
         subprocess.run([*PLATFORM, "status", str(scratch / str(cells))], check=True, stdout=subprocess.DEVNULL)
         print(f"{result}; status in {time.perf_counter() - began:.1f} s")
@@ -108,7 +112,7 @@ def main() -> None:
     known, rest = parser.parse_known_args()
     with tempfile.TemporaryDirectory() as scratch:
         if known.what == "search":
-            print(measure(rest, known.keep or Path(scratch), quiet=False))
+            print(measure(["search", *rest], known.keep or Path(scratch), quiet=False))
         elif known.what == "grids":
             grids(Path(scratch))
         else:

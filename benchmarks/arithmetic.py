@@ -21,10 +21,21 @@ def multiply_adds(p: Any) -> float:
 
 
 def matrix_rate(seconds: float = 1.0) -> float:
-    """Multiply-adds a second that NumPy's BLAS sustains on float32 matrices of 512 × 512."""
-    a, b, c = np.ones((3, 512, 512), np.float32)
-    count, start = 0, time.process_time()
-    while (elapsed := time.process_time() - start) < seconds:
-        np.matmul(a, b, out=c)
-        count += 512**3
-    return count / elapsed
+    """Multiply-adds a second on float32 matrices of 512 × 512, by the faster of NumPy's BLAS and torch's oneDNN.
+
+    A BLAS that doesn't know the CPU leaves its widest vectors unused, and would flatter us.
+    """
+    import torch
+
+    torch.set_num_threads(1)
+    square = np.ones((512, 512), np.float32)
+    blocked = torch.from_numpy(square).to_mkldnn()
+    rates = []
+    for product in (lambda: square @ square, lambda: torch.nn.functional.linear(blocked, blocked)):
+        product()
+        count, start = 0, time.process_time()
+        while (elapsed := time.process_time() - start) < seconds:
+            product()
+            count += 512**3
+        rates.append(count / elapsed)
+    return max(rates)

@@ -3,17 +3,17 @@
 import hashlib
 import json
 import re
+import struct
 import time
 from collections import defaultdict
 from collections.abc import Iterable
-from io import BytesIO
 from typing import Any
 
+import google_crc32c
 import numpy as np
 from scipy.special import stdtrit
 from tensorboard.compat.proto.event_pb2 import Event, SessionLog
 from tensorboard.plugins.hparams.summary_v2 import hparams_pb
-from tensorboard.summary.writer.record_writer import RecordWriter
 
 from rlsearch.record import Live, Series
 from rlsearch.study.writer import StudyWriter
@@ -60,14 +60,11 @@ class Board:
             Event(wall_time=now, step=0, session_log=SessionLog(status=SessionLog.START)),
             Event(wall_time=now, summary=hparams_pb({**params, "stage": stage}, trial_id=name)),
         ]
-        buffer = BytesIO()
-        writer = RecordWriter(buffer)
-        for event in [*head, *(events[step] for step in sorted(events))]:
-            writer.write(event.SerializeToString())
+        records = map(_record, [*head, *(events[step] for step in sorted(events))])
         folder = self._study.folder / "tensorboard" / _folder_name(name)
         folder.mkdir(parents=True, exist_ok=True)
         with open(folder / "events.out.tfevents.0.rlsearch", "ab", buffering=0) as file:
-            file.write(buffer.getvalue())
+            file.write(b"".join(records))
 
     def _curves(self, config: str, stage: str) -> dict[str, list[Series]]:
         running = [item for run in self._live if run.key[:2] == (config, stage) for item in run.curves.items()]
@@ -89,10 +86,25 @@ def _over_seeds(curves: list[Series]) -> tuple[np.ndarray, dict[str, np.ndarray]
     curves = [curve for curve in curves if len(curve.steps)] or [Series.of([0], [np.nan])]
     steps = np.unique(np.concatenate([curve.steps for curve in curves]))
     steps = steps[np.linspace(0, len(steps) - 1, min(len(steps), MAX_POINTS)).astype(int)]
-    values = np.ma.masked_invalid([np.interp(steps, *curve, left=np.nan, right=np.nan) for curve in curves])
-    count, mean = values.count(axis=0), values.mean(axis=0).filled(np.nan)
-    half = (stdtrit(count - 1, 0.975) * values.std(axis=0, ddof=1) / np.sqrt(np.maximum(count, 1))).filled(np.nan)
-    return steps, {"mean": mean, "low": mean - half, "high": mean + half}
+    values = np.array([np.interp(steps, *curve, left=np.nan, right=np.nan) for curve in curves])
+    known = np.isfinite(values)
+    count = known.sum(axis=0)
+    with np.errstate(all="ignore"):
+        mean = values.sum(axis=0, where=known) / count
+        squares = np.square(values - mean).sum(axis=0, where=known)
+        half = stdtrit(count - 1, 0.975) * np.sqrt(squares / (count - 1) / count)
+        return steps, {"mean": mean, "low": mean - half, "high": mean + half}
+
+
+def _record(event: Event) -> bytes:
+    """As a TFRecord. TensorBoard's own writer works out the checksums in Python, which a large grid would wait for."""
+
+    def checked(data: bytes) -> bytes:
+        crc = google_crc32c.value(data)
+        return data + struct.pack("<I", ((crc >> 15 | crc << 17) + 0xA282EAD8) & 0xFFFFFFFF)
+
+    data = event.SerializeToString()
+    return checked(struct.pack("<Q", len(data))) + checked(data)
 
 
 def _plain(value: Any) -> bool | int | float | str:

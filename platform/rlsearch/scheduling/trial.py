@@ -36,6 +36,14 @@ class Delivery(NamedTuple):
         """Short, since Tune formats every result for its debug log, on or off, and arrays are slow to format."""
         return f"Delivery of {len(self.records)} runs"
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """As one block, since Ray would give each of thousands of small arrays a buffer of its own."""
+        return _unpacked, (pickle.dumps(tuple(self), protocol=4),)
+
+
+def _unpacked(block: bytes) -> Delivery:
+    return Delivery(*pickle.loads(block))
+
 
 class Trial(tune.Trainable):
     def setup(self, config: dict[str, Any], searches: Sequence[tuple[Path | None, bytes]] = ()) -> None:

@@ -23,7 +23,7 @@ _HEADINGS = {"gamma": "γ", "lam": "λ", "max_kl": "δKL"}
 def standings(results: Results) -> pd.DataFrame:
     """The confirmed finalists, then the search stage; each best first, with its parameters."""
     confirmed = rank(results, "confirm")
-    if results.finalists or "algorithm" in results.settings:
+    if results.finalists:
         confirmed = confirmed[confirmed["config"].isin(results.finalists)]
     stages = [confirmed.assign(stage="confirm"), rank(results, "search").assign(stage="search")]
     table = pd.concat([stage for stage in stages if len(stage)] or stages[1:], ignore_index=True)

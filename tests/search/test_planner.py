@@ -7,6 +7,7 @@ from ray import tune
 import rlsearch
 from rlsearch import by, grid
 from rlsearch.study import Study
+from rlsearch_analysis.ranking import leading_stage
 from tests.inline import search_inline
 from tests.search.toy import toy
 
@@ -59,6 +60,16 @@ def test_confirmation_takes_the_best_on_fresh_seeds_and_leads_the_ranking(tmp_pa
     search_inline(search, tmp_path, params={"x": grid([-1, 0, 0.3, 0.5])})
     assert set(runs(tmp_path).query("stage == 'confirm'")["config"]) == {"x=0", "x=0.3", "x=0.5"}
     assert list(rlsearch.status(tmp_path).query("stage == 'confirm'")["config"]) == ["x=0.3", "x=0.5"]
+
+
+def test_status_and_the_report_name_one_winner_after_confirming_is_switched_off(tmp_path):
+    search = toy(params={"x": grid([-1, 0, 0.5])}, confirm={"top": 2})
+    search_inline(search, tmp_path)
+    search_inline(search.changed(confirm=None), tmp_path, params={"x": grid([-1, 0, 0.3, 0.5])})
+    with Study(tmp_path) as study:
+        results = study.results(curves=False)
+    assert leading_stage(results) == "confirm"
+    assert rlsearch.status(tmp_path).loc[0, ["config", "stage"]].tolist() == ["x=0.5", "confirm"]
 
 
 def test_a_configuration_cannot_win_by_crashing(tmp_path):

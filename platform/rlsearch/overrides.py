@@ -11,7 +11,8 @@ from rlsearch.validation import within
 
 def overridden(search: Search, settings: Mapping[str, Any]) -> Search:
     """A key is a field (`seeds`), a path into one (`confirm.top`, `host_params.delay`), or a parameter's name."""
-    for key, value in settings.items():
+    # The host comes first, since it decides what the others mean, and a new one starts from its defaults.
+    for key, value in sorted(settings.items(), key=lambda setting: setting[0].lower() != "host"):
         with within(f"setting {key}"):
             search = _set(search, key, value)
     return search
@@ -25,7 +26,7 @@ def _set(search: Search, key: str, value: Any) -> Search:
         field, rest = "host_params" if _is_of_host(search, key) else "params", key
     if not rest:
         # Another host has other parameters.
-        moved = field == "host" and value != search.host
+        moved = field == "host" and _spelt(value) != _spelt(search.host)
         reset = {"host_params": catalog.carried_over(search.host_params, value)} if moved else {}
         return search.changed(**{field: value}, **reset)
     if field not in ("params", "host_params", "resources", "confirm", "race", "optuna"):
@@ -39,6 +40,10 @@ def _set(search: Search, key: str, value: Any) -> Search:
     if field == "params":
         changes["configs"] = [{k: v for k, v in each.items() if spell(k) != spell(rest)} for each in search.configs]
     return search.changed(**changes)
+
+
+def _spelt(host: Any) -> Any:
+    return catalog.spelling(host, catalog.HOSTS) if isinstance(host, str) else host
 
 
 def _with(data: dict[str, Any], path: str, value: Any) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """Where results came from: the command, the machine, the versions and the user's commit."""
 
+import json
 import os
 import platform
 import re
@@ -32,6 +33,7 @@ def provenance(file: Path | None = None) -> dict[str, Any]:
     for package in _PACKAGES:
         with suppress(metadata.PackageNotFoundError):
             versions[package] = metadata.version(package)
+    source = file.read_bytes() if file else b""
     return {
         "started": datetime.now(UTC).isoformat(timespec="seconds"),
         "command": without_token(shlex.join([Path(sys.argv[0]).name, *_hiding_secrets(sys.argv[1:])])),
@@ -39,7 +41,7 @@ def provenance(file: Path | None = None) -> dict[str, Any]:
         "versions": versions,
         "commit": _commit(file.parent if file else Path.cwd()),
         "search_file": file.name if file else None,
-        "search_text": without_token(file.read_text(encoding="utf-8-sig", errors="replace")) if file else None,
+        "search_text": without_token(source.decode(json.detect_encoding(source), "replace")) if file else None,
     }
 
 

@@ -12,6 +12,7 @@ from rlsearch.record import RunRecord
 from rlsearch.restoring import restore
 from rlsearch.study import Study
 from rlsearch.worker import execute
+from rlsearch_analysis.phrases import listing
 
 
 def replay(folder: str | Path, config: str, seed: int, *, yes: bool = False) -> pd.DataFrame:
@@ -24,7 +25,7 @@ def replay(folder: str | Path, config: str, seed: int, *, yes: bool = False) -> 
         key = next((key for key in keys if key.seed == seed), None)
         if key is None:
             seeds = [str(each) for each in dict.fromkeys(key.seed for key in keys)]
-            listed = ", ".join(seeds[:20]) + ", ..." * (len(seeds) > 20) or "none yet"
+            listed = listing(seeds, 12) or "none yet"
             raise InputError(f"{folder}: '{config}' has no run with seed {seed}. Its seeds: {listed}")
         stored = study.record(key)
         job, task = restore(study, key)

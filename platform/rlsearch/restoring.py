@@ -1,7 +1,5 @@
 """Rebuilds, from a study alone, the job under which a stored run was made."""
 
-from pathlib import Path
-
 from rlsearch.errors import InputError
 from rlsearch.job import Job
 from rlsearch.record import RunKey, Task
@@ -18,10 +16,6 @@ def restore(study: Study, key: RunKey) -> tuple[Job, Task]:
     stage = settings["confirm"] if key.stage == "confirm" else settings
     if "__main__:" in settings["algorithm"] + stage["host"]:
         raise InputError(f"{study.folder}: its code was defined in a script or notebook. Put it in a module of its own")
-    folder = None
-    if settings["folder"]:
-        folder = (study.folder / settings["folder"]).resolve()
-        folder = folder if folder.is_dir() else Path.cwd()  # A study that was moved has lost its way back.
     files = {file.relative_to(study.folder).as_posix(): file.read_bytes() for file in study.folder.glob("files/*/*")}
     job = Job(
         algorithm_name=settings["algorithm"],
@@ -30,7 +24,7 @@ def restore(study: Study, key: RunKey) -> tuple[Job, Task]:
         steps=stage["steps"],
         objective=settings["objective"],
         time_limit=settings["time_limit"],
-        folder=folder,
+        folder=study.code_folder(settings),
         files=files,
     )
     now = (study.settings.get("confirm") or {}) if key.stage == "confirm" else study.settings

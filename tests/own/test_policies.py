@@ -18,7 +18,7 @@ from rlsearch import InputError, Search
 from rlsearch.policies.evaluating import episode_seed
 from rlsearch.policies.plain import PlainPolicy
 from rlsearch.policies.playing import play
-from rlsearch.policies.stored import host_job
+from rlsearch.policies.stored import host_job, stored_policies
 from rlsearch.record import RunKey
 from rlsearch.seeds import Seeds
 from rlsearch.study import Study
@@ -47,6 +47,17 @@ def study(trained, tmp_path):
 def arrays(folder, config, seed):
     with Study(folder) as study:
         return study.record(RunKey(config, "search", seed)).policy
+
+
+def test_a_run_that_was_left_out_is_taken_only_by_its_seed(study):
+    def best(seed=None):
+        with Study(study) as opened:
+            return stored_policies(opened, "a/$b$", seed, 1)[0].key.seed
+
+    first = best()
+    rlsearch.exclude(study, {f"a/$b$:{first}": "the cable came loose"})
+    assert best() != first
+    assert best(first) == first
 
 
 def test_the_function_and_the_module_act_as_the_learner_did(trained):
@@ -134,7 +145,7 @@ def test_the_command_draws_each_path(platform, study, monkeypatch):
     ("arguments", "message"),
     [
         (["idel"], "Did you mean 'idle'?"),
-        (["--seed", 7], "Its seeds: 0, 1, 2"),
+        (["--seed", 7], "Its seeds: 0, 1 and 2"),
         (["--episodes", 0], "--episodes should be from 1"),
         (["--episodes", 10**9], "--episodes should be from 1"),
         (["--top", 0], "--top should be at least 1"),

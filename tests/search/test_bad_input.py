@@ -7,6 +7,8 @@ import pytest
 import ray
 
 import rlsearch
+from rlsearch.overrides import overridden
+from rlsearch.provenance import provenance
 
 PPO = "algorithm: ppo\nhost: ur5-sim\n"
 DIGITS = "{grid: [0, 1, 2, 3, 4, 5, 6, 7, 8, 9]}"
@@ -139,6 +141,15 @@ def test_a_file_as_people_type_it(data, tmp_path):
     (tmp_path / "mine.yml").write_bytes(data)
     (config,) = rlsearch.search(tmp_path / "mine.yml", tmp_path / "out", dry_run=True).to_dict("records")
     assert config["step_size"] == 1e-5
+    assert "ur5-sim" in provenance(tmp_path / "mine.yml")["search_text"].lower()
+
+
+@pytest.mark.parametrize("order", [list, reversed])
+def test_set_keeps_host_parameters_wherever_the_host_is_named(order):
+    search = rlsearch.Search(algorithm="ppo", host="ur5-sim", host_params={"delay": 0})
+    moved = overridden(search, dict(order([("host_params.max_speed", 0.2), ("host", "ur5")])))
+    assert moved.host_params == {"max_speed": 0.2}
+    assert overridden(search, {"host": "UR5-Sim"}).host_params == {"delay": 0}
 
 
 def test_set_reaches_parameters_fields_and_named_configs(tmp_path):

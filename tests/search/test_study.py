@@ -76,7 +76,7 @@ def test_replay_tells_identical_from_different(study, platform):
         db.execute("UPDATE episodes SET returns = zeroblob(length(returns))")
     result = platform("replay", study, "c001", 2)
     assert (result.exit_code, "differs" in result.stdout) == (1, True)
-    assert "Its seeds: 0, 1, 2" in platform("replay", study, "c001", 7).stderr
+    assert "Its seeds: 0, 1 and 2" in platform("replay", study, "c001", 7).stderr
     assert "Did you mean 'c001'?" in platform("replay", study, "C001", 0).stderr
 
 
@@ -128,6 +128,14 @@ def test_a_search_that_only_failed_can_be_mended_in_place(tmp_path):
     search_inline(toy(params={"fault": "raise"}), tmp_path)
     assert len(search_inline(toy(params={"fault": None}), tmp_path)) == 3
     assert set(rlsearch.export(tmp_path)["status"]) == {"ok"}
+
+
+def test_tensorboard_leaves_out_what_a_mended_search_set_aside(tmp_path):
+    search_inline(toy(params={"fault": "raise", "x": grid([1, 2])}), tmp_path)
+    search_inline(toy(params={"x": grid([3, 4])}), tmp_path, seed=1)
+    with StudyWriter(tmp_path) as study:
+        Board(study).update()
+    assert sorted(folder.name for folder in (tmp_path / "tensorboard").iterdir()) == ["x=3", "x=4"]
 
 
 def test_one_writer_at_a_time_and_any_readers(study):

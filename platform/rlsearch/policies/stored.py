@@ -16,6 +16,7 @@ from rlsearch.record import RunKey
 from rlsearch.standings import standings
 from rlsearch.study import Study
 from rlsearch.validation import respell, within
+from rlsearch_analysis.phrases import listing
 
 
 class Stored(NamedTuple):
@@ -37,13 +38,14 @@ def stored_policies(study: Study, config: str | None, seed: int | None, top: int
     if "algorithm" not in study.settings:
         raise InputError(f"{study.folder}: these results were imported, so the study holds no policies")
     results = study.results(curves=False)
-    runs = results.runs[results.runs["status"] == "ok"]
+    # A run that the user left out is given only when asked for by its seed.
+    runs = results.runs[(results.runs["status"] == "ok") & (results.runs["excluded"].isna() | (seed is not None))]
     config = leader(study) if config is None else study.config_named(config)
     runs = runs[runs["config"] == config]
     if runs.empty:
-        raise InputError(f"{study.folder}: no run of '{config}' has succeeded")
+        raise InputError(f"{study.folder}: no run of '{config}' has succeeded and been kept")
     if seed is not None and seed not in (seeds := sorted(set(runs["seed"]))):
-        listed = ", ".join(map(str, seeds[:20])) + ", ..." * (len(seeds) > 20)
+        listed = listing([str(each) for each in seeds], 12)
         raise InputError(f"{study.folder}: '{config}' has no good run with seed {seed}. Its seeds: {listed}")
     runs = runs if seed is None else runs[runs["seed"] == seed]
     # Repeats of a seed are not independent, and on most hosts they are the same policy.
@@ -70,9 +72,8 @@ def host_job(study: Study, host: str | None, changes: Mapping[str, Any]) -> Job:
     if host.startswith("__main__:"):
         raise InputError(f"{study.folder}: its host was defined in a script or notebook. Put it in a module of its own")
     stage = next((each for each in (settings, settings.get("confirm")) if each and each["host"] == host), None)
-    # A study that was moved has lost its way back to the user's code.
-    home = study.folder / settings["folder"] if stage and settings["folder"] else Path.cwd()
-    job = Job(settings["algorithm"], host, {}, 0, "", folder=home.resolve() if home.is_dir() else Path.cwd())
+    home = (stage and study.code_folder(settings)) or Path.cwd()
+    job = Job(settings["algorithm"], host, {}, 0, "", folder=home)
     if not catalog.is_own(host) and not host.startswith("gym:"):
         job.folder = None
     here, copies = Path.cwd(), study.folder.resolve()

@@ -132,6 +132,13 @@ class Study:
         query = "SELECT config, stage, seed, repeat FROM runs WHERE latest AND config = ? ORDER BY seed, repeat"
         return [RunKey(*row) for row in self.db.execute(query, (config,))]
 
+    def code_folder(self, settings: dict[str, Any]) -> Path | None:
+        """Where the user's modules were at a launch. A moved study has lost its way back, and looks where it is run."""
+        if not settings["folder"]:
+            return None
+        folder = (self.folder / settings["folder"]).resolve()
+        return folder if folder.is_dir() else Path.cwd()
+
     def record(self, key: RunKey) -> RunRecord:
         """The last attempt at a run."""
         run, host, status, seconds, scores, error, emulated, details = self._run(
@@ -167,7 +174,8 @@ class Study:
 
     def changed_since(self, run: int) -> tuple[int, set[tuple[str, str]]]:
         """The number of the newest run, and each configuration and stage that has gained one since number `run`."""
-        rows = self.db.execute("SELECT config, stage, max(id) FROM runs WHERE id > ? GROUP BY 1, 2", (run,)).fetchall()
+        query = "SELECT config, stage, max(id) FROM runs WHERE latest AND id > ? GROUP BY 1, 2"
+        rows = self.db.execute(query, (run,)).fetchall()
         return max((row[2] for row in rows), default=run), {row[:2] for row in rows}
 
     def live(self) -> list[tuple[RunKey, int, str, dict[str, float]]]:

@@ -2,8 +2,9 @@
 
 import math
 from collections.abc import Sequence
+from datetime import timedelta
 
-__all__ = ["count", "listing", "number", "percent", "probability"]
+__all__ = ["clock", "count", "listing", "number", "percent", "probability"]
 
 MISSING = "–"
 
@@ -48,6 +49,11 @@ def percent(share: float) -> str:
 def count(how_many: float, noun: str) -> str:
     """`1 run`, `1,200 runs`."""
     return f"{int(how_many):,} {noun}{'' if how_many == 1 else 's'}"
+
+
+def clock(seconds: float) -> str:
+    """`0:04:10`."""
+    return str(timedelta(seconds=round(seconds)))
 
 
 def listing(names: Sequence[str], most: int = 6) -> str:

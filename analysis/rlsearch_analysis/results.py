@@ -51,13 +51,11 @@ class Results:
     """The search, with every default filled in."""
     provenance: list[dict[str, Any]] = field(default_factory=list)
     """For each time that the study was written to: `started, command, cpu, versions, commit, search_file`."""
-    modes: dict[str, Mode] = field(default_factory=dict)
-    """Which way is better for scores other than the objective. Higher, where one isn't named."""
 
     def __post_init__(self) -> None:
-        if wrong := [mode for mode in (self.mode, *self.modes.values()) if mode not in ("max", "min")]:
-            raise ValueError(f"The mode is max or min, not '{wrong[0]}'.")
+        if self.mode not in ("max", "min"):
+            raise ValueError(f"The mode is max or min, not '{self.mode}'.")
 
     def mode_of(self, score: str) -> Mode:
-        """Which way is better for a column of `runs`."""
-        return self.mode if score in ("score", self.objective) else self.modes.get(score, "max")
+        """Which way is better for a column of `runs`: higher, for any but the objective."""
+        return self.mode if score in ("score", self.objective) else "max"

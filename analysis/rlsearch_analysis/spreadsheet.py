@@ -24,7 +24,7 @@ def unescape(text: str) -> str:
     return text[1:] if text.startswith("'") and _FORMULA.match(text) else text
 
 
-def write_csv(table: pd.DataFrame, file: TextIO, *, header: bool = True) -> None:
+def write_csv(table: pd.DataFrame, file: TextIO) -> None:
     """Write `table` without its index, its text escaped and its numbers as they are. Open `file` with `newline=""`."""
     safe = table.copy(deep=False)
     for position, (_, column) in enumerate(table.items()):
@@ -33,4 +33,4 @@ def write_csv(table: pd.DataFrame, file: TextIO, *, header: bool = True) -> None
             safe.isetitem(position, pd.Series(cells, index=table.index, dtype=object))
     safe.columns = pd.Index([escape(str(name)) for name in table.columns])
     # Only with both characters in the line ending does the csv module quote a cell that holds either.
-    safe.to_csv(file, index=False, header=header, lineterminator="\r\n")
+    safe.to_csv(file, index=False, lineterminator="\r\n")

@@ -21,23 +21,17 @@ from numba.core.caching import CompileResultCacheImpl, FunctionCache
 __all__ = ["kernel", "lean_kernel"]
 
 
-def kernel(*signatures: Any, **options: Any) -> Callable[[Callable[..., Any]], Any]:
-    """Compile a function with Numba and cache it on disk. The arguments are those of `numba.njit`."""
+def kernel(**options: Any) -> Callable[[Callable[..., Any]], Any]:
+    """Compile a function with Numba and cache it on disk. The options are those of `numba.njit`."""
     # Left unset, `fastmath` and `_nrt` would be inherited from whichever caller happened to be compiled first.
     options = {"nogil": True, "error_model": "numpy", "fastmath": False, "_nrt": True, **options}
-    cache = options.pop("cache", True)
 
     def decorate(function: Callable[..., Any]) -> Any:
         compiled = numba.njit(**options)(function)
         if compiled is function:  # NUMBA_DISABLE_JIT, for debugging
             return function
-        if cache:
-            with suppress(RuntimeError):  # no folder can be written to, so each process compiles for itself
-                compiled._cache = _Cache(function)
-        for given in signatures:
-            for signature in given if isinstance(given, list) else [given]:
-                compiled.compile(signature)
-            compiled.disable_compile()
+        with suppress(RuntimeError):  # no folder can be written to, so each process compiles for itself
+            compiled._cache = _Cache(function)
         return compiled
 
     return decorate

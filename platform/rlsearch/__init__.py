@@ -16,7 +16,7 @@ _HOMES = {
     "status": "inspection",
     "export": "inspection",
     "report": "reporting",
-    "compare": "reporting",
+    "compare": "comparing",
     "exclude": "reporting",
     "import_results": "importing",
     "replay": "replaying",

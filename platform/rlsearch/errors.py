@@ -1,6 +1,7 @@
 """The errors that a user is meant to read."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 
 
@@ -29,3 +30,12 @@ def suggest(word: object, known: Iterable[str]) -> str:
     if not names:
         return "There are none to choose from."
     return f"Choose from {', '.join(names[:20])}{', ...' if len(names) > 20 else '.'}"
+
+
+@contextmanager
+def as_input_error() -> Iterator[None]:
+    """The analysis refuses bad arguments with ValueError."""
+    try:
+        yield
+    except ValueError as error:
+        raise InputError(str(error)) from error

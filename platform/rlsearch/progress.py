@@ -3,7 +3,6 @@
 import re
 import time
 from collections import defaultdict
-from datetime import timedelta
 from statistics import fmean
 from typing import Self
 
@@ -19,6 +18,7 @@ from rlsearch.record import Live, RunRecord
 from rlsearch.restoring import ROBOTS
 from rlsearch.standings import figure
 from rlsearch.study import Study
+from rlsearch_analysis.phrases import clock
 from rlsearch_analysis.ranking import rank
 
 LINE_SECONDS = 15
@@ -71,11 +71,11 @@ class Progress:
 
     def _count(self) -> str:
         done, total = self._planner.finished, self._planner.total
-        text = f"{done:,}/{total:,} runs, {_clock(time.monotonic() - self._started)} gone"
+        text = f"{done:,}/{total:,} runs, {clock(time.monotonic() - self._started)} gone"
         if self._seconds and self._timed_on_robot == self._planner.on_robot:  # A simulator says nothing of the arm.
             per_run = fmean(seconds / runs for seconds, runs in self._seconds.values())
             at_once = 1 if self._planner.on_robot else self.slots
-            text += f", about {_clock((total - done) * per_run / at_once)} left"
+            text += f", about {clock((total - done) * per_run / at_once)} left"
         return text + ", confirming" * (self._stage == "confirm")
 
     def _lines(self) -> list[str]:
@@ -90,7 +90,3 @@ class Progress:
 
     def _print_line(self) -> None:
         self._console.print(Text(". ".join([self._count(), *self._lines()])), soft_wrap=True)
-
-
-def _clock(seconds: float) -> str:
-    return str(timedelta(seconds=round(seconds)))

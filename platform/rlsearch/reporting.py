@@ -1,22 +1,18 @@
-"""A study's report, and comparisons of configurations and studies."""
+"""A study's report, and the runs that it leaves out."""
 
 import math
-import os
 import sys
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from pathlib import Path
 
 import pandas as pd
 
-from rlsearch.errors import InputError, suggest
+from rlsearch.errors import InputError, as_input_error
 from rlsearch.record import RunKey
 from rlsearch.study import Study
-from rlsearch.study.schema import DATABASE
 from rlsearch.study.writer import StudyWriter
 from rlsearch_analysis.findings import FITTED, Findings, analyse, check_options, featured_configs
 from rlsearch_analysis.fitting import Distributions
-from rlsearch_analysis.matchups import Side, compare_sides
 from rlsearch_analysis.phrases import listing
 
 REPORT = "report.html"
@@ -47,22 +43,6 @@ def report(
     ranking = findings.ranking.assign(stage=findings.stage)
     ranking.attrs = {"answer": findings.answer, "cautions": findings.cautions}
     return ranking
-
-
-def compare(a: str | Path, b: str | Path, study: str | Path | None = None) -> pd.DataFrame:
-    """Compare A with B. Each is a study's folder, which stands for its best configuration, or `DIR:CONFIG`.
-
-    A bare name is a configuration of `study`, or as B one of A's study. The first row is the comparison asked for.
-    Two whole studies get a further row for each configuration that both hold. `attrs["answer"]` has it in words.
-    """
-    first, home = _side(str(a), Path(study) if study else None)
-    second, other = _side(str(b), Path(study) if study else home)
-    if home.resolve() == other.resolve():
-        second = second._replace(results=first.results)
-    elif first.results.title == second.results.title:
-        first.results.title, second.results.title = str(home), str(other)
-    with _as_input_error():
-        return compare_sides(first, second)
 
 
 def exclude(folder: str | Path, runs: Mapping[str, str | None]) -> None:
@@ -117,7 +97,7 @@ def check_request(
             study.config_named(config)
             if not math.isfinite(claim):
                 raise InputError(f"the claim for '{config}' must be a finite number, but is {claim}")
-    with _as_input_error():
+    with as_input_error():
         check_options(distributions, time_limit, seed)
 
 
@@ -153,15 +133,6 @@ def publish(findings: Findings, path: Path, figures: str | None = None, tables: 
         raise InputError(f"{path.parent}: can't write here ({error.strerror}). Name another place with --out") from None
 
 
-@contextmanager
-def _as_input_error() -> Iterator[None]:
-    """The analysis refuses bad arguments with ValueError."""
-    try:
-        yield
-    except ValueError as error:
-        raise InputError(str(error)) from error
-
-
 def _keys(study: Study, name: str) -> list[RunKey]:
     config, colon, run = name.rpartition(":")
     if not colon:
@@ -173,21 +144,3 @@ def _keys(study: Study, name: str) -> list[RunKey]:
     raise InputError(
         f"{study.folder}: '{config}' has no run with seed {run}. Its seeds: {listing(seeds, 12) or 'none'}"
     )
-
-
-def _side(text: str, home: Path | None) -> tuple[Side, Path]:
-    """Folders and configurations may both have `:` and `/` in their names, so each place to split is tried."""
-    if home:
-        with Study(home) as study:
-            if text in study.configs():
-                return Side(study.results(curves=False), text), study.folder
-    splits = [(text[:at], text[at + 1 :]) for at, letter in enumerate(text) if letter in ":/" and text[at + 1 :]]
-    for folder, config in [(text, None), *reversed(splits)]:
-        if os.path.isfile(os.path.join(os.path.expanduser(folder), DATABASE)):
-            with Study(folder) as study:
-                return Side(study.results(curves=False), config and study.config_named(config)), study.folder
-    hint = ""
-    if home:
-        with Study(home) as study:
-            hint = f" {suggest(text, study.configs())}"
-    raise InputError(f"'{text}' is neither a study's folder nor DIR:CONFIG, nor a configuration of --study DIR.{hint}")

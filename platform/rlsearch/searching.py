@@ -1,6 +1,5 @@
 """`search`: from a search file to a finished study."""
 
-import shlex
 import sqlite3
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, nullcontext
@@ -9,9 +8,8 @@ from typing import Any
 
 import pandas as pd
 from rich.console import Console
-from rich.text import Text
 
-from rlsearch import comparability, searchfile, usercode
+from rlsearch import comparability, narration, searchfile, usercode
 from rlsearch.board import Board
 from rlsearch.compiling import compile_kernels
 from rlsearch.definition import Search
@@ -30,7 +28,6 @@ from rlsearch.study.reader import Launch, Study
 from rlsearch.study.schema import DATABASE
 from rlsearch.study.writer import StudyWriter
 from rlsearch.validation import within
-from rlsearch_analysis.phrases import count
 
 
 def search(
@@ -81,7 +78,7 @@ def search(
         _opened(experiment, folder, file, allow_changes, retry_failed) as (study, planner),
     ):
         if not planner.exhausted:
-            _announce(messages, experiment, folder, pool.slots)
+            narration.announce(messages, experiment, folder, pool.slots)
             shift = _robot_shift(experiment, study, retry_failed, yes, robot_hours)
             _compile(messages, pool, [experiment])
             with pool.started():
@@ -168,12 +165,7 @@ def _dry_run(experiment: Experiment, folder: Path, allow_changes: bool, console:
             stored = len(study.results(curves=False).runs)
     known = experiment.searcher.known()
     table = pd.DataFrame(list(known.values()), index=pd.Index(list(known), name="config"))
-    console.print(
-        Text(f"{_outline(experiment)}. {folder} holds {count(stored, 'run')}. Nothing was run."), soft_wrap=True
-    )
-    varying = table.loc[:, table.astype(str).nunique() > 1] if len(table) > 1 else table
-    if not varying.empty:
-        console.print(Text(varying.to_string(max_rows=60, index_names=False)), soft_wrap=True)
+    narration.show_plan(console, experiment, folder, stored, table)
     return table.rename(columns={"config": "params.config"}).reset_index()
 
 
@@ -187,20 +179,6 @@ def begin(experiment: Experiment, study: StudyWriter, file: Path | None, allow_c
     facts = {**provenance(file), "changes": changes}
     study.begin(Launch(experiment.settings(study.folder), comparability.code_of(experiment), facts), files)
     study.remember(grid=list(experiment.space.grid))
-
-
-def _outline(experiment: Experiment) -> str:
-    search, budget = experiment.search, experiment.budget
-    repeats = f" × {search.repeats} repeats" * (search.repeats > 1)
-    size = f"{count(experiment.searcher.count, 'configuration')} × {count(search.seeds, 'seed')}{repeats}"
-    text = f"{search.algorithm} on {search.host}: {size} × {search.steps:,} steps, "
-    text += f"{'raced in at most ' * bool(search.race)}{count(budget['search'], 'run')}"
-    return text + (f", then {budget['confirm']:,} to confirm on {search.confirm.host}" if search.confirm else "")
-
-
-def _announce(console: Console, experiment: Experiment, folder: Path, slots: int) -> None:
-    console.print(Text(f"{_outline(experiment)}, {slots} at a time."), soft_wrap=True)
-    console.print(Text(f"Watch with: tensorboard --logdir {shlex.quote(str(folder / 'tensorboard'))}"), soft_wrap=True)
 
 
 def _robot_shift(experiment: Experiment, study: StudyWriter, retry_failed: bool, yes: bool, hours: float | None) -> Any:
@@ -238,15 +216,5 @@ def _conclude(folder: Path, console: Console, report: bool, unfinished: str | No
     if unfinished:
         raise SearchError(unfinished)
     table = standings(results)
-    best, place = table["config"].iloc[0], shlex.quote(str(folder))
-    first_seed = results.runs.loc[results.runs["config"] == best, "seed"].iloc[0]
-    steps = {
-        f"platform report {place}": f"the full analysis, and {folder / 'report.html'}",
-        f"tensorboard --logdir {shlex.quote(str(folder / 'tensorboard'))}": "curves and parameters",
-        f"platform export {place} > runs.csv": "every run",
-        f"platform replay {place} {shlex.quote(best)} {first_seed}": "check that a run repeats",
-    }
-    console.print(Text("\nNext", "bold"))
-    for command, purpose in steps.items():
-        console.print(Text(f"  {command.ljust(max(map(len, steps)))}  # {purpose}"), soft_wrap=True)
+    narration.show_next_steps(console, folder, results, table["config"].iloc[0])
     return table

@@ -1,4 +1,8 @@
-"""Takes the user's folder to nodes that can't see it."""
+"""Takes the user's folder to nodes that can't see it.
+
+Ray's `working_dir` is fixed when a driver connects. Here the folder travels with each job, so searches from several
+folders can share one connection, and the arm's one actor can run any search's code.
+"""
 
 import hashlib
 import io

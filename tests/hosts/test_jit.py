@@ -21,7 +21,7 @@ def scale(x):
 from rlsearch_hosts.jit import kernel
 from sample import inner
 
-@kernel("int64(int64)")
+@kernel()
 def answer(x):
     return inner.scale(x) + 1
 """,

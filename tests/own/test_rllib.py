@@ -240,7 +240,7 @@ def test_each_configuration_asks_for_its_own_resources(tmp_path):
 
 def test_without_the_extra_the_message_gives_the_command(monkeypatch):
     monkeypatch.setitem(sys.modules, "torch", None)
-    with pytest.raises(InputError, match=r"python -m pip install '\.\[rllib\]'"):
+    with pytest.raises(InputError, match=r"python -m pip install 'ray\[rllib\]' torch"):
         rllib.rllib_algorithm("PPO")
 
 

@@ -32,7 +32,7 @@ def command(
     yes: Annotated[bool, Option("--yes", "-y", help="Move the arm without asking.")] = False,
     robot_hours: Annotated[float | None, Option(help="Start no robot run that would pass this many hours.")] = None,
 ) -> None:
-    """Run what a study lacks. The same command resumes, and larger numbers extend."""
+    """Run what a study lacks. The same command resumes, and more samples or seeds extend."""
     with loading():
         search = rlsearch.search
     search(

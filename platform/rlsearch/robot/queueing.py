@@ -2,9 +2,9 @@
 
 import socket
 import time
-from datetime import timedelta
 
 from rlsearch.robot import consent
+from rlsearch_analysis.phrases import clock
 from rlsearch_hosts.ur5.workstation import pause
 from rlsearch_hosts.ur5.workstation.errors import Paused
 from rlsearch_hosts.ur5.workstation.queue import Claim, claims
@@ -17,7 +17,7 @@ def describe_queue() -> str:
     lines += [f"Holding the arm: {_describe(claim)}" for claim in queue if claim.holding] or ["Nobody holds the arm."]
     lines += [f"Waiting, {place}: {_describe(claim)}" for place, claim in enumerate(waiting, 1)] or ["Nobody waits."]
     if queue:
-        lines.append(f"Time left in all: about {_clock(sum(map(_total, queue)))} on a real arm.")
+        lines.append(f"Time left in all: about {clock(sum(map(_total, queue)))} on a real arm.")
     return "\n".join(lines)
 
 
@@ -35,8 +35,8 @@ def resume_queue(yes: bool) -> str:
 def _describe(claim: Claim) -> str:
     text = f"{claim} (process {claim.pid} on {claim.machine})"
     if claim.seconds is not None:
-        text += f", about {_clock(_left(claim))} left"
-    return text + f"; then {claim.runs_after:,} more, about {_clock(claim.seconds_after)}" * (claim.runs_after > 0)
+        text += f", about {clock(_left(claim))} left"
+    return text + f"; then {claim.runs_after:,} more, about {clock(claim.seconds_after)}" * (claim.runs_after > 0)
 
 
 def _left(claim: Claim) -> float:
@@ -45,7 +45,3 @@ def _left(claim: Claim) -> float:
 
 def _total(claim: Claim) -> float:
     return _left(claim) + claim.seconds_after
-
-
-def _clock(seconds: float) -> str:
-    return str(timedelta(seconds=round(seconds)))

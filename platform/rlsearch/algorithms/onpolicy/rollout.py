@@ -11,13 +11,12 @@ import numpy as np
 
 from rlsearch.algorithms.onpolicy.policy import Actor, Policy, act
 from rlsearch.errors import Diverged
+from rlsearch.policies.playing import episode_limit
 from rlsearch_hosts.jit import kernel, lean_kernel
 from rlsearch_hosts.ur5 import simulator
 from rlsearch_hosts.ur5.task import EPISODE_STEPS
 
 TERMINATED, TRUNCATED = 1, 2
-LONGEST_EPISODE = 10_000
-"""Where an episode is cut if the environment declares no time limit, so that none goes on for ever."""
 
 
 class Batch(NamedTuple):
@@ -38,7 +37,7 @@ class Rollout:
 
     def __init__(self, policy: Policy, env: gymnasium.Env, seed: int, max_episode_steps: int) -> None:
         self._policy, self._env = policy, env
-        self._limit = max_episode_steps or (env.spec and env.spec.max_episode_steps) or LONGEST_EPISODE
+        self._limit = episode_limit(env, max_episode_steps)
         self._observation = policy.flatten(env.reset(seed=seed)[0])
         self._episode_steps = 0
         # A wrapper or a subclass may change anything, so only the bare simulator is stepped in compiled code.

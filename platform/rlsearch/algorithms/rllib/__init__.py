@@ -11,7 +11,7 @@ from rlsearch.contracts import Algorithm
 from rlsearch.errors import InputError, suggest
 from rlsearch.run import Run
 
-INSTALL = "In your checkout of rlsearch, run: python -m pip install '.[rllib]'"
+INSTALL = "Run: python -m pip install 'ray[rllib]' torch"
 _ASYNCHRONOUS = ("APPO", "IMPALA")
 
 

@@ -1,10 +1,8 @@
 """Reads the authors' published means, from curves.csv and grids.csv, and lines them up with our experiments."""
 
-import csv
 import math
 import re
 from collections import Counter
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -12,7 +10,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rlsearch.errors import InputError
+from rlsearch.importing.sheet import Row, Sheet, find_header, read_text
 from rlsearch.reproduce.gridworld.plan import AGENTS, EXPERIMENTS, GRIDS, MEASURES
+from rlsearch.validation import within
 from rlsearch_analysis.phrases import count, listing
 
 _CURVES = ("experiment", "runs", "agent", "step", *MEASURES)
@@ -90,48 +90,29 @@ def _cell(row: dict[str, Any]) -> tuple[str, tuple[int, ...], tuple[int, ...]] |
     return None
 
 
-def _rows(path: Path, columns: tuple[str, ...]) -> Iterator[tuple[int, dict[str, Any]]]:
+def _rows(path: Path, columns: tuple[str, ...]) -> list[tuple[int, dict[str, Any]]]:
     """Each row under the header, with its line's number."""
-    try:
-        lines = path.read_text("utf-8-sig").lower().replace("−", "-").splitlines()
-    except (OSError, UnicodeDecodeError) as error:
-        raise InputError(f"{path}: {getattr(error, 'strerror', 'should be saved as UTF-8')}") from None
-    start, separator, header = _header(path, lines, columns)
-    for line, text in enumerate(lines[start:], start + 1):
-        cells = _cells(text, separator)
-        if not any(cells):
-            continue
-        if any(cells[len(header) :]):
-            raise InputError(f"{path}, line {line}: has more cells than the header")
-        row: dict[str, Any] = dict.fromkeys(columns, "") | dict(zip(header, cells, strict=False))
-        for name in _NUMBERS.intersection(columns):
-            # Beside commas as separators a comma may group thousands, so only beside others is it a decimal mark.
-            number = row[name] if separator == "," else row[name].replace(",", ".")
-            try:
-                value = float(number)
-            except ValueError:
-                value = math.nan
-            whole = name in ("runs", "step")
-            if not math.isfinite(value) or (
-                whole and (not re.fullmatch(r"\d+(\.00?)?", number) or value < (name == "runs"))
-            ):
-                kind = "count" if whole else "number"
-                raise InputError(f"{path}, line {line}: {name} should be a plain {kind}, got '{row[name]}'")
-            row[name] = value
-        yield line, row
+    with within(path):
+        try:
+            text = read_text(path)
+        except OSError as error:
+            raise InputError(str(error.strerror)) from None
+        header = find_header(text, {name: [name] for name in columns})
+        if len(header.places) < len(columns):
+            raise InputError(f"needs a header with each of the columns {', '.join(columns)}")
+        # The errors are negative and far from a thousand, so a comma in one is the file's decimal mark.
+        commas = header.separator != "," and re.search(r"-\d+,\d", text.replace("−", "-"))
+        sheet = Sheet(text, header, "," if commas else ".")
+        return [(row.line, {name: _value(sheet, row, name) for name in columns}) for row in sheet.rows]
 
 
-def _header(path: Path, lines: list[str], columns: tuple[str, ...]) -> tuple[int, str, list[str]]:
-    """The header's line number, separator and names."""
-    for number, line in enumerate(lines[:20], 1):
-        for separator in ",;\t|":
-            names = [re.sub(r"[ -]", "_", cell) for cell in _cells(line, separator)]
-            if all(names.count(column) == 1 for column in columns):
-                return number, separator, names
-    raise InputError(f"{path}: needs a header with each of the columns {', '.join(columns)}, once")
-
-
-def _cells(line: str, separator: str) -> list[str]:
-    return [
-        cell.strip() for row in csv.reader([line[:10_000]], delimiter=separator, skipinitialspace=True) for cell in row
-    ]
+def _value(sheet: Sheet, row: Row, name: str) -> str | float:
+    place = sheet.places[name]
+    if name not in _NUMBERS:
+        return row.cells[place].lower()
+    value = sheet.whole(row, place) if name in ("runs", "step") else sheet.number(row, place)
+    if value is None or not math.isfinite(value):
+        raise sheet.fault(row, place, "is not a finite number")
+    if name == "runs" and not value:
+        raise sheet.fault(row, place, "should be 1 or more")
+    return value

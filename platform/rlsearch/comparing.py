@@ -1,0 +1,45 @@
+"""`compare`: two configurations, or two studies."""
+
+import os
+from pathlib import Path
+
+import pandas as pd
+
+from rlsearch.errors import InputError, as_input_error, suggest
+from rlsearch.study import Study
+from rlsearch.study.schema import DATABASE
+from rlsearch_analysis.matchups import Side, compare_sides
+
+
+def compare(a: str | Path, b: str | Path, study: str | Path | None = None) -> pd.DataFrame:
+    """Compare A with B. Each is a study's folder, which stands for its best configuration, or `DIR:CONFIG`.
+
+    A bare name is a configuration of `study`, or as B one of A's study. The first row is the comparison asked for.
+    Two whole studies get a further row for each configuration that both hold. `attrs["answer"]` has it in words.
+    """
+    first, home = _side(str(a), Path(study) if study else None)
+    second, other = _side(str(b), Path(study) if study else home)
+    if home.resolve() == other.resolve():
+        second = second._replace(results=first.results)
+    elif first.results.title == second.results.title:
+        first.results.title, second.results.title = str(home), str(other)
+    with as_input_error():
+        return compare_sides(first, second)
+
+
+def _side(text: str, home: Path | None) -> tuple[Side, Path]:
+    """Folders and configurations may both have `:` and `/` in their names, so each place to split is tried."""
+    if home:
+        with Study(home) as study:
+            if text in study.configs():
+                return Side(study.results(curves=False), text), study.folder
+    splits = [(text[:at], text[at + 1 :]) for at, letter in enumerate(text) if letter in ":/" and text[at + 1 :]]
+    for folder, config in [(text, None), *reversed(splits)]:
+        if os.path.isfile(os.path.join(os.path.expanduser(folder), DATABASE)):
+            with Study(folder) as study:
+                return Side(study.results(curves=False), config and study.config_named(config)), study.folder
+    hint = ""
+    if home:
+        with Study(home) as study:
+            hint = f" {suggest(text, study.configs())}"
+    raise InputError(f"'{text}' is neither a study's folder nor DIR:CONFIG, nor a configuration of --study DIR.{hint}")

@@ -1,3 +1,4 @@
+import os
 from pathlib import Path
 
 import pytest
@@ -7,6 +8,10 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 ROOT = Path(__file__).parents[1]
+
+if worker := os.environ.get("PYTEST_XDIST_WORKER"):
+    # Numba's cache takes no lock, and tests call kernels without the one that a search takes.
+    os.environ.setdefault("NUMBA_CACHE_DIR", str(ROOT / ".pytest_cache" / "kernels" / worker))
 
 
 @pytest.fixture(scope="session")

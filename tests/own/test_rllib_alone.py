@@ -8,6 +8,7 @@ import ray
 
 from rlsearch.algorithms.rllib import training
 from rlsearch.algorithms.rllib.parameters import PPOParameters
+from rlsearch.errors import SearchError
 from rlsearch.run import Run
 
 
@@ -18,10 +19,10 @@ def test_rllib_gets_our_ray_and_never_starts_its_own(monkeypatch):
     def init(**options):
         homes.append(Path.home().joinpath("ray_bootstrap_config.yaml").read_text())
         assert options["_node_ip_address"] == "127.0.0.1"
-        raise InterruptedError
+        raise InterruptedError("far enough")
 
     assert not ray.is_initialized()
     monkeypatch.setattr(ray, "init", init)
-    with pytest.raises(InterruptedError):
+    with pytest.raises(SearchError, match="far enough"):
         training.train("PPO", PPOParameters(), gymnasium.make("CartPole-v1"), Run(1, 0))
     assert homes == ["provider: {type: local}\n"]

@@ -55,6 +55,7 @@ def test_the_episodes_clock_waits_while_the_arm_rests(emulate, arm):
     assert pause.reason() is None
 
 
+@pytest.mark.slow
 def test_ppo_learns_through_the_sockets(emulate, arm):
     """Against a policy that never learns, on the same targets. Batches end in mid-episode, so the arm rests."""
 

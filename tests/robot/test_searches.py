@@ -86,6 +86,7 @@ def attempts(folder):
         return database.execute(query).fetchall()
 
 
+@pytest.mark.slow
 def test_two_searches_share_the_arm_while_simulator_runs_go_on(emulate, start, tmp_path):
     rig, gate = emulate(), tmp_path / "gate"
     two = {"params": {**SMALL, "gamma": {"grid": [0.9, 0.99]}}}

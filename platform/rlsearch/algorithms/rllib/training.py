@@ -110,7 +110,7 @@ def policy_of(name: str, module: Any, bridge: hosted.Bridge) -> PlainPolicy:
 
 
 def _check_weights(algorithm: Algorithm, run: Run) -> None:
-    module: Any = algorithm.learner_group._learner.module[DEFAULT_MODULE_ID]  # type: ignore[union-attr]
+    module: Any = algorithm.learner_group._learner.module[DEFAULT_MODULE_ID]
     # RLlib zeroes gradients that aren't finite, so weights can blow up and stay finite while their products overflow.
     if not all(weights.detach().square().isfinite().all() for weights in module.parameters()):
         raise Diverged(f"the networks' weights have overflowed after {run.step:,} steps")

@@ -1,4 +1,5 @@
 import os
+import signal
 from pathlib import Path
 
 import pytest
@@ -9,9 +10,17 @@ settings.load_profile("seeded")
 
 ROOT = Path(__file__).parents[1]
 
+# A shell's background job ignores Ctrl-C, and so would every process that a test starts.
+signal.signal(signal.SIGINT, signal.default_int_handler)
+
 if worker := os.environ.get("PYTEST_XDIST_WORKER"):
     # Numba's cache takes no lock, and tests call kernels without the one that a search takes.
     os.environ.setdefault("NUMBA_CACHE_DIR", str(ROOT / ".pytest_cache" / "kernels" / worker))
+
+
+def pytest_collection_modifyitems(items):
+    """The longest files go first, so that two workers end together."""
+    items.sort(key=lambda item: item.path not in (ROOT / "tests/test_docs.py", ROOT / "tests/search/test_processes.py"))
 
 
 @pytest.fixture(scope="session")

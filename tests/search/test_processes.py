@@ -35,9 +35,9 @@ def launch(tmp_path):
     inherited = {name: value for name, value in os.environ.items() if not name.lower().startswith(("ray_", "no_proxy"))}
     started = []
 
-    def launch(*arguments, **variables):
+    def launch(*arguments, python=sys.executable, **variables):
         env = {**inherited, "HOME": str(tmp_path / "home"), "PYTHONPATH": str(ROOT), **variables}
-        command = [sys.executable, "-m", "rlsearch", *map(str, arguments)]
+        command = [python, "-m", "rlsearch", *map(str, arguments)]
         output = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
         started.append(subprocess.Popen(command, cwd=tmp_path, env=env, start_new_session=True, **output))
         return started[-1]
@@ -107,7 +107,7 @@ def test_ctrl_c_and_kills_lose_nothing_and_repeat_nothing(launch, write, tmp_pat
     assert (folder / "report.html").exists()
 
 
-def test_a_local_search_keeps_to_this_machine(launch, write, tmp_path):
+def test_a_local_search_keeps_to_this_machine_from_any_folder(launch, write, tmp_path):
     """Any request for an outside address would arrive at our proxy instead."""
     write(
         "look.py",
@@ -122,11 +122,14 @@ def test_a_local_search_keeps_to_this_machine(launch, write, tmp_path):
         """,
     )
     write("look.yaml", "{algorithm: 'look:train', host: 'gym:CartPole-v1', seeds: 1, steps: 1}")
+    (tmp_path / "Café (été)").symlink_to(sys.prefix)
+    python = tmp_path / "Café (été)" / os.path.relpath(sys.executable, sys.prefix)
     with socket.create_server(("127.0.0.1", 0)) as proxy:
         address = f"http://127.0.0.1:{proxy.getsockname()[1]}"
         # From a program that imports Ray first, as a Python search file's own program would.
         write("sitecustomize.py", "import sys\nif 'search' in sys.orig_argv: import ray")
-        driver = launch("search", "look.yaml", http_proxy=address, https_proxy=address, PYTHONPATH=str(tmp_path))
+        variables = {"http_proxy": address, "https_proxy": address, "PYTHONPATH": str(tmp_path)}
+        driver = launch("search", "look.yaml", python=python, **variables)
         wait_until((tmp_path / "seen.txt").exists)
         time.sleep(2)  # Ray's look-up would come from a process that starts beside the workers.
         family = [psutil.Process(driver.pid), *psutil.Process(driver.pid).children(recursive=True)]

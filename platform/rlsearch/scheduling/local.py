@@ -4,6 +4,7 @@ import logging
 import math
 import os
 import secrets
+import shlex
 import site
 import subprocess
 import sys
@@ -82,6 +83,8 @@ def local_ray(cpus: float | None = None) -> Iterator[None]:
 
 
 def _start(cpus: int) -> None:
+    # Ray gives a shell this path as it is, so with a space or a bracket in it no worker would start.
+    python = shlex.quote(sys.executable)
     try:
         ray.init(
             address="local",
@@ -91,6 +94,7 @@ def _start(cpus: int) -> None:
             include_dashboard=False,
             log_to_driver=False,
             configure_logging=False,
+            runtime_env={"py_executable": python} if python != sys.executable else None,
             _node_ip_address="127.0.0.1",
         )
     except Exception as error:  # On an overloaded machine, Ray gives up with a plain Exception.

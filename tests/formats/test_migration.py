@@ -1,5 +1,7 @@
 """Reading an earlier format changes nothing on disk, and migrating it survives a kill."""
 
+import itertools
+import json
 import os
 import shutil
 import sqlite3
@@ -140,6 +142,31 @@ def test_a_study_whose_runs_went_past_their_steps_says_so_and_extends_only_in_th
     assert len(search_inline(file, study, seeds=3, whole_batches=True)) == 2
     assert rlsearch.export(study, "curves").query("seed == 2")["step"].max() > 600
     assert len(search_inline(file.with_stem("trpo"), copy("trpo"), seeds=3)) == 2  # Its batches ended at its steps.
+
+
+def with_scores(study, *scores):
+    """Gives its runs these, each as (average_return, final_return, score), in turn."""
+    with closing(sqlite3.connect(study / "study.sqlite")) as db, db:
+        rows = db.execute("SELECT id FROM runs ORDER BY config, seed").fetchall()
+        for (row,), own in zip(rows, itertools.cycle(scores)):
+            text = json.dumps(dict(zip(("average_return", "final_return", "score"), own, strict=True)))
+            db.execute("UPDATE runs SET scores = ? WHERE id = ?", (text, row))
+    return study
+
+
+@pytest.mark.parametrize(
+    ("stored", "ranked"),
+    [
+        ([(-200.0, -200.0, -200.0), (-200.0, -200.0, -150.0)], [-200, -150]),
+        ([(-200.0, -200.0, -200.0), (-180.5, -120.0, -180.5)], [-200, -180.5]),
+        ([(-180.5, -120.0, -180.5), (-200.0, -200.0, 0.5)], [0.5]),
+    ],
+    ids=["returned by all", "returned by none", "returned by some"],
+)
+def test_a_returned_score_that_happens_to_equal_the_average_return_still_counts(stored, ranked, copy):
+    runs = rlsearch.export(with_scores(copy("episodes"), *stored))
+    assert runs.query("status == 'ok'")["score"].tolist() == ranked * 2
+    assert "scores.score" not in runs
 
 
 def test_a_secret_is_hidden_on_reading_and_gone_after_the_first_search(copy, tmp_path):

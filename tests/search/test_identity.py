@@ -113,3 +113,20 @@ def test_score_means_one_thing_in_a_study(slots, tmp_path):
     assert rlsearch.export(tmp_path)["score"].max() == 0.5
     assert "gave no 'score'" in rlsearch.export(tmp_path)["error"].dropna().iloc[0]
     assert len(search_inline(search, tmp_path, retry_failed=True)) == 4
+
+
+def returns_its_return(params, env, seed, report):
+    env.reset(seed=0)
+    total = 1
+    while not any(env.step(0)[2:4]):
+        total += 1
+    return total + params["x"] if params["x"] >= 0 else None
+
+
+@pytest.mark.parametrize("other", [-1, 1])
+def test_a_score_that_equals_the_average_return_fits_either_meaning(other, tmp_path):
+    search = toy(algorithm=returns_its_return, params={"x": grid([0, other])}, steps=20, confirm={"top": 2})
+    search_inline(search, tmp_path)
+    ranking = rlsearch.status(tmp_path).query("stage == 'confirm'")
+    assert ranking["failed"].tolist() == [0, 0]
+    assert ranking["mean"].max() - ranking["mean"].min() == max(other, 0)

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Mapping
 
 from rlsearch.runs.record import RunKey
-from rlsearch.runs.scores import FALLBACK
+from rlsearch.runs.scores import FALLBACK, has_own_score
 
 
 class Outcomes:
@@ -13,15 +13,17 @@ class Outcomes:
         self._objective = objective
         self._values: dict[RunKey, float | None] = {}
         self._fallbacks: dict[RunKey, float] = {}
-        self._any_gave_it = self._any_decided_on_gave_it = False
+        self._with_own_score: set[RunKey] = set()
+        self._decided_on_own_score = False
         for key, scores in stored:
             self.add(key, scores)
 
     def add(self, key: RunKey, scores: Mapping[str, float]) -> None:
         """A run that failed or diverged has no scores."""
         self._values[key] = scores.get(self._objective)
-        self._any_gave_it |= self._objective in scores
-        if self._objective == "score" and "score" not in scores and FALLBACK in scores:
+        if self._objective == "score" and has_own_score(scores):
+            self._with_own_score.add(key)
+        elif self._objective == "score" and FALLBACK in scores:
             self._fallbacks[key] = scores[FALLBACK]
 
     @property
@@ -30,13 +32,16 @@ class Outcomes:
 
     def so_far(self, key: RunKey) -> float | None:
         """One run's objective, as the study would show it now."""
-        return self._values.get(key) if self._any_gave_it else self._fallbacks.get(key)
+        return self._meaning(bool(self._with_own_score)).get(key)
 
     def for_decision(self, keys: Collection[RunKey], excluded: Collection[RunKey]) -> dict[RunKey, float | None]:
         """The objective of each of these finished runs that isn't excluded; None for one that failed or diverged.
 
         What `score` means follows from the runs that decisions have rested on, not from all that have ended.
         """
-        self._any_decided_on_gave_it |= any(self._values[key] is not None for key in keys)
-        values = self._values if self._any_decided_on_gave_it else self._fallbacks
+        self._decided_on_own_score |= not self._with_own_score.isdisjoint(keys)
+        values = self._meaning(self._decided_on_own_score)
         return {key: values.get(key) for key in keys if key not in excluded}
+
+    def _meaning(self, own_score: bool) -> Mapping[RunKey, float | None]:
+        return self._values if own_score or self._objective != "score" else self._fallbacks

@@ -1,5 +1,7 @@
 """The paper's learning curve and the scores taken from it."""
 
+from collections.abc import Mapping
+
 import numpy as np
 
 from rlsearch.runs.record import Series
@@ -8,6 +10,11 @@ FALLBACK = "average_return"
 """What the objective `score` means in a study none of whose runs gives a `score` of its own."""
 CURVE_EVERY = 1_000
 CURVE_WINDOW = 5_000
+
+
+def has_own_score(scores: Mapping[str, float]) -> bool:
+    """Whether a run's `score` says that its study doesn't rank by the fallback. One that equals that fits both."""
+    return "score" in scores and scores["score"] != scores.get(FALLBACK)
 
 
 def return_curve(episodes: Series, end: int) -> Series:

@@ -56,9 +56,7 @@ def _from_format_1(db: sqlite3.Connection) -> None:
     _part_names(db)
     _mark_equal_configs(db)
     _note_decisions(db)
-    # A run of the user's code that gave no score of its own was given its average_return under that name.
-    db.execute("""UPDATE runs SET scores = json_remove(scores, '$.score')
-        WHERE algorithm != '' AND json_extract(scores, '$.score') = json_extract(scores, '$.average_return')""")
+    _remove_copied_scores(db)
     db.executemany(
         "INSERT INTO exclusions SELECT config, stage, seed, repeat, ?, task, setting FROM runs WHERE id = ?", excluded
     )
@@ -185,6 +183,16 @@ def _mark_equal_configs(db: sqlite3.Connection) -> None:
     for row, name, algorithm, params in db.execute(query).fetchall():
         if (earlier := first.setdefault((algorithm, identity(json.loads(params))), name)) != name:
             db.execute("UPDATE configs SET same_as = ? WHERE id = ?", (earlier, row))
+
+
+def _remove_copied_scores(db: sqlite3.Connection) -> None:
+    """Format 1 gave a run with no score of its own its average_return under that name, and didn't say so.
+
+    Where a run's curve is flat, as on a task that it never solved, its own score may well be that number. It stays.
+    """
+    db.execute("""UPDATE runs SET scores = json_remove(scores, '$.score') WHERE algorithm != ''
+        AND json_extract(scores, '$.score') = json_extract(scores, '$.average_return')
+        AND json_extract(scores, '$.score') != json_extract(scores, '$.final_return')""")
 
 
 def _note_decisions(db: sqlite3.Connection) -> None:

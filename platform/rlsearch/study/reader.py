@@ -12,7 +12,7 @@ import psutil
 
 from rlsearch.errors import InputError, suggest
 from rlsearch.runs.record import RunKey, RunRecord, Series
-from rlsearch.runs.scores import FALLBACK
+from rlsearch.runs.scores import FALLBACK, has_own_score
 from rlsearch.study import merging, tables
 from rlsearch.study.opening import open_to_read
 from rlsearch.study.schema import DATABASE, unpack_arrays, unpack_series, unpack_values
@@ -109,9 +109,11 @@ class Study:
         """The score that the study ranks by. What `score` means is decided for all its runs at once."""
         if (objective := self.settings.get("objective") or "score") != "score":
             return objective
-        query = """SELECT max(json_extract(scores, '$.score') IS NOT NULL) FROM last_attempts
-                   WHERE is_current AND status = 'ok'"""
-        return FALLBACK if self.db.execute(query).fetchone() == (0,) else "score"
+        good = "SELECT scores FROM last_attempts WHERE is_current AND status = 'ok'"
+        with_score = self.db.execute(f"""{good} AND instr(scores, '"score"')""")
+        if any(has_own_score(json.loads(scores)) for (scores,) in with_score):
+            return "score"
+        return FALLBACK if self.db.execute(good).fetchone() else "score"
 
     def has_score(self, name: str) -> bool:
         """Whether every good run gave the score `name`."""

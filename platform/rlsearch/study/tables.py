@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from rlsearch.runs.scores import FALLBACK
 from rlsearch.study.schema import unpack_series
 from rlsearch_analysis.results import RUN_KEY
 
@@ -32,8 +33,9 @@ def runs(db: sqlite3.Connection, objective: str, where: str = "is_current") -> t
         table["status"] = table["status"].mask(lacking, "failed")
         error = f"The run gave no '{objective}', which is the objective, and other runs did."
         table["error"] = table["error"].astype(object).mask(lacking, error).infer_objects()
-    if objective == "score":
-        scores = scores.drop(columns="score", errors="ignore")
+    if objective in ("score", FALLBACK) and "score" in scores:
+        is_copy = scores["score"].isna() | (scores["score"] == table["score"])
+        scores = scores.drop(columns="score") if is_copy.all() else scores
     scores = scores.rename(columns=lambda name: f"scores.{name}" if name in _RESERVED else name)
     columns = [table.drop(columns=["error", "excluded"]), scores, table[["error", "excluded"]]]
     return pd.concat(columns, axis=1), list(scores)

@@ -71,9 +71,10 @@ def test_no_secret_is_stored_with_the_command(tmp_path, monkeypatch):
     flags = "--api-key a --db-password=b --set wandb_token=c --url https://me:d@host/e from-the-file --max-tokens 5"
     monkeypatch.setattr(sys, "argv", ["mine.py", *flags.split()])
     assert provenance()["command"].replace("'", "") == (
-        "mine.py --api-key *** --db-password=*** --set wandb_token=*** --url https://***@host/e *** --max-tokens 5"
+        "mine.py --api-key <secret> --db-password=<secret> --set wandb_token=<secret> --url https://<secret>@host/e "
+        "<secret> --max-tokens 5"
     )
-    assert Secrets().hide_in_text("KeyError: from-the-variable") == "KeyError: ***"
+    assert Secrets().hide_in_text("KeyError: from-the-variable") == "KeyError: <secret>"
 
 
 def test_a_node_refuses_an_installation_whose_path_holds_a_space(tmp_path):

@@ -102,7 +102,7 @@ def test_an_error_is_not_retried_and_a_crash_is_once(lab, head):
     errors = rlsearch.export(head.home / "errors").set_index("config")["error"].dropna()
     assert errors.index.tolist() == ["exits", "raises"]
     assert errors["exits"].startswith("The run killed its worker twice")
-    assert errors["raises"].startswith("KeyError: 'no such gain, says ***'")
+    assert errors["raises"].startswith("KeyError: 'no such gain, says <secret>'")
     assert starts(lab) - before == 1 + 2 + 1
 
 

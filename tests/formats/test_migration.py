@@ -172,10 +172,24 @@ def test_a_returned_score_that_happens_to_equal_the_average_return_still_counts(
 def test_a_secret_is_hidden_on_reading_and_gone_after_the_first_search(copy, tmp_path):
     study, key = copy("changed"), b"a-key-0123456789"
     assert all(key in (study / name).read_bytes() for name in ("study.sqlite", "study.yaml"))
-    assert set(rlsearch.export(study)["api_key"]) == {"***"}
+    assert set(rlsearch.export(study)["api_key"]) == {"<secret>"}
     rlsearch.report(study, fitted=0)
     search_inline(study / "study.yaml", study)
     assert [name for name, data in contents(study).items() if key in data] == []
+
+
+@pytest.mark.parametrize("field", ["params", "configs"])
+def test_values_that_were_compared_stay_although_their_name_is_a_secrets(field, copy):
+    study, words = copy("episodes"), ["banana", "pineapple"]
+    given = {"params": {"secret": {"choice": words}}, "configs": [{"name": each, "secret": each} for each in words]}
+    with closing(sqlite3.connect(study / "study.sqlite")) as db, db:
+        db.execute(
+            f"UPDATE launches SET settings = json_set(settings, '$.{field}', json(?))", [json.dumps(given[field])]
+        )
+        db.executemany(
+            "UPDATE configs SET params = json_object('secret', ?) WHERE id = ?", zip(words, (1, 2), strict=True)
+        )
+    assert sorted(rlsearch.status(study)["secret"]) == words
 
 
 def test_an_import_is_brought_up_to_date_by_its_own_source_alone(copy, tmp_path):

@@ -70,8 +70,8 @@ def test_a_python_file(write, tmp_path, monkeypatch):
     runs = rlsearch.export(tmp_path / "out")
     assert runs.loc[0, ["score", "log.api_key", "db", "obs_key"]].tolist() == [
         1,
-        "***",
-        "postgres://***@host/db",
+        "<secret>",
+        "postgres://<secret>@host/db",
         "observation",
     ]
     assert runs["error"][1].startswith("ValueError: refused")
@@ -104,9 +104,53 @@ def test_a_stored_search_gets_its_secret_from_the_environment(tmp_path, monkeypa
     assert rlsearch.export(tmp_path)["score"].tolist() == [6, 6]
 
 
+def test_a_search_says_what_it_takes_for_a_secret(without_ray, tmp_path, capsys):
+    rlsearch.search(toy(params={"secret": "banana", "x": 1}, seeds=1), tmp_path, report=False)
+    assert "looks like a secret in params.secret, nor" in capsys.readouterr().err
+
+
 def test_a_secret_cannot_be_searched_since_names_would_show_it(tmp_path):
     with pytest.raises(InputError, match="api_key: looks like a secret"):
         search_inline(toy(params={"api_key": grid(["sesame-1", "sesame-2"])}), tmp_path)
+
+
+def test_nor_can_it_be_all_that_tells_named_configurations_apart(tmp_path):
+    configs = [{"name": name, "secret": name} for name in ("banana", "mango")]
+    with pytest.raises(InputError, match="banana and mango differ only in secret"):
+        search_inline(toy(configs=configs), tmp_path)
+
+
+def test_a_value_with_stars_is_no_hidden_secret(tmp_path):
+    search_inline(toy(params={"maze": ["S..", "***"]}, seeds=1), tmp_path)
+    assert rlsearch.replay(tmp_path, "default", 0)["identical"].all()
+
+
+def logs_in(params, env, seed, report):
+    os.environ["NODE_API_KEY"] = "sesame-of-the-node"
+    raise ValueError(f"{os.environ['NODE_API_KEY']} was refused", {"key": "5e5a3e0123456789abcdef"})
+
+
+def test_an_error_holds_no_secret_that_only_the_worker_knows(tmp_path, monkeypatch):
+    monkeypatch.setenv("NODE_API_KEY", "")
+    search_inline(toy(algorithm=logs_in, seeds=1), tmp_path)
+    error = rlsearch.export(tmp_path)["error"][0]
+    assert "<secret> was refused" in error
+    assert "sesame" not in error
+    assert "5e5a3e" not in error
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        {"secrets": {"wandb": "sesame"}},
+        {"api_keys": ["sesame"]},
+        {"wandb_key": "sesame01-89ab-4def-8123-456789abcdef"},
+        {"remote": "https://sesame0123456789ABCDEF@host/a.git"},
+        {"cache": "redis://:sesame@host"},
+    ],
+)
+def test_further_places(data):
+    assert "sesame" not in repr(Secrets(data).hide(data))
 
 
 def test_ordinary_values_stay(monkeypatch):
@@ -117,6 +161,8 @@ def test_ordinary_values_stay(monkeypatch):
         "max_tokens": 512,
         "pad_token": "<pad>",
         "obs_key": "observation",
+        "image_key": "robot0_eye_in_hand_image",
+        "data": "abfs://container@account/set",
         "secret_bonus": 0.5,
         "use_token": True,
         "checkpoint": "runs/task-2024-long-name-0123456789/model.zip",

@@ -8,7 +8,9 @@ from rich.console import Console
 from rich.text import Text
 
 from rlsearch.planning.experiment import Experiment
-from rlsearch_analysis.phrases import count
+from rlsearch.runs.nesting import flatten
+from rlsearch.study.secrets import HIDDEN
+from rlsearch_analysis.phrases import count, listing
 from rlsearch_analysis.results import Results
 
 
@@ -24,6 +26,9 @@ def show_plan(console: Console, experiment: Experiment, folder: Path, stored: in
 
 def announce(console: Console, experiment: Experiment, folder: Path, slots: int) -> None:
     console.print(Text(f"{_outline(experiment)}, {slots} at a time."), soft_wrap=True)
+    if hidden := [name for name, value in flatten(experiment.settings(folder)).items() if HIDDEN in str(value)]:
+        text = f"The study won't store what looks like a secret in {listing(hidden, 6)}, nor notice a change to it."
+        console.print(Text(text), soft_wrap=True)
     console.print(Text(f"Watch with: tensorboard --logdir {shlex.quote(str(folder / 'tensorboard'))}"), soft_wrap=True)
 
 

@@ -18,6 +18,7 @@ from rlsearch.runs.scores import FALLBACK, return_curve, return_scores
 from rlsearch.spec.code import Loaded
 from rlsearch.spec.job import Job
 from rlsearch.study.provenance import machine
+from rlsearch.study.secrets import Secrets
 
 LIVE_EVERY = 2.0
 """Seconds between two looks at a run in progress."""
@@ -66,7 +67,8 @@ def execute(job: Job, request: RunRequest, on_live: Callable[[Live], None] = lam
     except TimeLimit as cause:
         status, error = "failed", str(cause)
     except (Exception, SystemExit) as cause:
-        status, error = "failed", _describe(cause, job.folder)
+        # The driver doesn't know the secrets in this process's environment, such as a node's own.
+        status, error = "failed", Secrets().hide_known(_describe(cause, job.folder))
 
     record = RunRecord(request.key, job.host_name, status, episodes=run.episodes, curves=_curves(run), error=error)
     if status == "ok":

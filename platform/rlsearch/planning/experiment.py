@@ -1,5 +1,6 @@
 """A checked search together with its searcher: all that is known before the first run."""
 
+from collections.abc import Hashable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,6 +14,7 @@ from rlsearch.planning.searchers.base import Searcher
 from rlsearch.spec import usercode
 from rlsearch.spec.checks import CheckedSearch, check_search
 from rlsearch.spec.search import MAX_RUNS, Search
+from rlsearch.study.names import identity
 
 
 @dataclass
@@ -49,8 +51,21 @@ def prepare(search: Search, base: Path) -> Experiment:
         if (runs := sum(experiment.budget.values())) > MAX_RUNS:
             raise InputError(f"that is {runs:,} runs, and a study holds at most {MAX_RUNS:,}")
         examples = searcher.examples()
+    _require_distinct_without_secrets(experiment)
     experiment.check_fit(examples)
     return experiment
+
+
+def _require_distinct_without_secrets(experiment: Experiment) -> None:
+    """Named configurations that a study couldn't tell apart would be ranked as one."""
+    seen: dict[Hashable, tuple[str, dict[str, Any]]] = {}
+    for name, params in experiment.searcher.known().items() if experiment.searcher.named else ():
+        first, its_params = seen.setdefault(identity(experiment.secrets.hide(params)), (name, params))
+        if differing := [key for key, value in params.items() if value != its_params[key]]:
+            raise InputError(
+                f"configs: {first} and {name} differ only in {differing[0]}, which looks like a secret, and a study "
+                "keeps none. If it is no secret, give it another name"
+            )
 
 
 def searcher_class(name: str) -> type[Searcher]:

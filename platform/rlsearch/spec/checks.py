@@ -24,6 +24,7 @@ from rlsearch.study.secrets import Secrets, restore
 from rlsearch.study.setting import Setting, describe
 
 MAX_FILE_BYTES = 2**30
+_MAY_HOLD_SECRETS = {"params", "configs", "host_params", "confirm", "optuna"}
 
 
 @dataclass
@@ -66,7 +67,7 @@ def check_search(search: Search, base: Path) -> CheckedSearch:
     """`base` is where the search's relative paths start."""
     objects: dict[str, Any] = {}
     if search.drawn:  # It is a study's own file.
-        search = search.changed(**restore(search.model_dump(include={"params", "configs", "host_params", "confirm"})))
+        search = search.changed(**restore(search.model_dump(include=_MAY_HOLD_SECRETS)))
     search = search.with_references(lambda value, field: _name(value, field, objects))
     search = search.changed(resources=respell(search.resources, ["CPU", "GPU", "memory"]))
     folder = _folder(search, base)
@@ -107,7 +108,7 @@ def check_search(search: Search, base: Path) -> CheckedSearch:
 
 
 def _secrets_of(search: Search, space: Space) -> Secrets:
-    secrets = Secrets(search.model_dump(include={"params", "configs", "host_params", "confirm", "optuna"}))
+    secrets = Secrets(search.model_dump(include=_MAY_HOLD_SECRETS))
     for name, data in space.data.items():
         if isinstance(data, dict) and secrets.hide(data, name) != data:
             raise InputError(

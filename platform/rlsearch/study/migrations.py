@@ -2,14 +2,15 @@
 
 import json
 import sqlite3
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
 from typing import Any
 
+from rlsearch.runs.nesting import flatten
 from rlsearch.study import decisions, setting
 from rlsearch.study.names import identity, versions
 from rlsearch.study.schema import DERIVED, FORMAT, SCHEMA, TABLES
 from rlsearch.study.search_text import secrets_in_python, without_secrets
-from rlsearch.study.secrets import Secrets
+from rlsearch.study.secrets import Secrets, is_random, texts_in
 
 _INCIDENTAL = dict.fromkeys(["ur5", "senseact"], ("address", "retries", "restart", "command", "hook_seconds"))
 """By host, as format 1 had them."""
@@ -70,7 +71,9 @@ def _hide_secrets(db: sqlite3.Connection) -> None:
     rows = db.execute("SELECT id, settings, provenance FROM launches").fetchall()
     launches = [(row, json.loads(search), json.loads(facts)) for row, search, facts in rows]
     texts = [(facts.get("search_text") or "").encode() for *_, facts in launches]
-    secrets = Secrets([*(search for _, search, _ in launches), *map(secrets_in_python, texts)])
+    searches = [search for _, search, _ in launches]
+    compared = (text for search in searches for text in _compared_texts(search) if not is_random(text))
+    secrets = Secrets([*searches, *map(secrets_in_python, texts)], harmless=compared)
     for (row, search, facts), text in zip(launches, texts, strict=True):
         search, facts = secrets.hide(search), secrets.hide(facts | {"search_text": None})
         if text:
@@ -81,6 +84,16 @@ def _hide_secrets(db: sqlite3.Connection) -> None:
     db.create_function("hide_in_text", 1, secrets.hide_in_text)
     db.execute("UPDATE configs SET params = hide(params)")
     db.execute("UPDATE runs SET error = hide_in_text(error) WHERE error IS NOT NULL")
+
+
+def _compared_texts(search: dict[str, Any]) -> Iterator[str]:
+    """The values that tell a search's configurations apart. They are results, also under a name such as `secret`."""
+    params = search.get("params", {})
+    yield from texts_in([data for data in params.values() if isinstance(data, dict)], keys=False)
+    named = [params | flatten(config) for config in search.get("configs", ())]
+    for name in {name for config in named for name in config}:
+        if len({identity(config.get(name)) for config in named}) > 1:
+            yield from texts_in([config.get(name) for config in named], keys=False)
 
 
 def _note_whole_batches(db: sqlite3.Connection) -> None:

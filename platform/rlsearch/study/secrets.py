@@ -7,28 +7,33 @@ import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 from rlsearch.errors import InputError
 
-HIDDEN = "***"
+HIDDEN = "<secret>"
+"""No value holds this by chance, as the map of a maze may hold a row of stars."""
 _SHORTEST = 6
 """A shorter value is hidden under its name, but not looked for elsewhere: it would turn up in ordinary text."""
 
 _WORDS = (
-    r"token|secret|password|passwd|passphrase|credentials?|authorization|(?:api|access|secret|private|auth)[_-]?key"
+    r"token|secrets?|passwords?|passwd|passphrase|credentials?|authorization"
+    r"|(?:api|access|secret|private|auth)[_-]?keys?"
 )
 _NAME = rf"(?i:[\w.-]{{0,60}}(?:{_WORDS}))"
-_RANDOM = r"(?=[\w+/=-]*\d)(?=[\w+/=-]*[A-Za-z])[\w+/=-]{16,}"
+_WORD = r"(?:[A-Za-z][a-z]*\d{0,4}|\d{1,4})"
+_RANDOM = rf"(?!(?:{_WORD}[_/-])+{_WORD}(?![\w+/=-]))(?=[\w+/=-]*\d)(?=[\w+/=-]*[A-Za-z])[\w+/=-]{{16,}}"
+"""Long, with letters and digits, and not made of words, as `robot0_eye_in_hand_image` is."""
 _SHAPES = [
     re.compile(pattern)
     for pattern in (
         # In each, the first group stays.
         rf"""(\b{_NAME}(?:=|["']: ?| = )["']?)(?![\s"'])(?:(?<=["'])[^"']+|[^\s&;,"']+)""",
         rf"""(--{_NAME} +["']?)[^\s"']+""",
-        r"(://)[^/@\s]+(?=@)",
-        rf"((?i:bearer |key[=: ]+)){_RANDOM}",
+        rf"(://)(?:[^/@\s:]*:[^/@\s]+|{_RANDOM})(?=@)",
+        rf"""((?i:bearer |key["']?[=: ]+)["']?){_RANDOM}""",
         r"()\b(?:hf_|gh[pousr]_|github_pat_|glpat-|sk-|xox[abprs]-|wandb_v1_|AKIA)(?=[\w-]*[A-Z\d])[\w-]{16,}",
         r"(hooks\.slack\.com/services/|discord\.com/api/webhooks/)[\w/-]+",
         r"(?s)()-----BEGIN [A-Z ]*PRIVATE KEY-----.*?(?:-----END [A-Z ]*PRIVATE KEY-----|$)",
@@ -40,17 +45,41 @@ def is_secret(name: object, value: Any) -> bool:
     """Whether `value` is one, going by the `name` that it stands under. A language model's `pad_token` is none."""
     name = str(name)
     if not isinstance(value, str) or not value:
-        return type(value) is int and bool(re.search(r"(?i)passw(or)?d$", name))
+        return type(value) is int and name.lower().endswith(("password", "passwd"))
     if name.lower().endswith("token"):
         return bool(re.fullmatch(r"[\w.:+/=-]{6,}", value))
-    return bool(re.fullmatch(_NAME, name) or (re.search(r"(?i)(key|auth)$", name) and re.fullmatch(_RANDOM, value)))
+    return _names_a_secret(name) or (name.lower().endswith(("key", "auth")) and is_random(value))
+
+
+def is_random(text: str) -> bool:
+    return bool(re.fullmatch(_RANDOM, text))
+
+
+@lru_cache(4096)
+def _names_a_secret(name: str) -> bool:
+    return bool(re.fullmatch(_NAME, name))
+
+
+def _without_values(text: str, values: Iterable[str]) -> str:
+    for value in values:
+        text = text.replace(value, HIDDEN)
+    return text
+
+
+@lru_cache(4096)
+def _without_shapes(text: str) -> str:
+    for shape in _SHAPES:
+        text = shape.sub(rf"\1{HIDDEN}", text)
+    return text
 
 
 class Secrets:
     """Those of this process's environment, and those that stand under their names in `data`."""
 
-    def __init__(self, data: Any = None) -> None:
-        self._given, found = set(_under_names(data)), set(_of_the_environment())
+    def __init__(self, data: Any = None, harmless: Iterable[str] = ()) -> None:
+        """The texts in `harmless` are no secrets, whatever name they stand under."""
+        self._harmless = set(harmless)
+        self._given, found = set(_under_names(data)) - self._harmless, set(_of_the_environment())
         self._in_text = _longest_first(self._given | found, _SHORTEST)
         # Some other program's password may be a word that is a parameter's value here.
         self._in_values = _longest_first(self._given | set(_longest_first(found, 2 * _SHORTEST)), _SHORTEST)
@@ -58,22 +87,25 @@ class Secrets:
     def together_with(self, data: Any) -> "Secrets":
         return Secrets([data, {"secret": list(self._given)}])
 
-    def hide_in_text(self, text: str, values: list[str] | None = None) -> str:
-        for value in self._in_text if values is None else values:
-            text = text.replace(value, HIDDEN)
-        for shape in _SHAPES:
-            text = shape.sub(rf"\1{HIDDEN}", text)
-        return text
+    def hide_known(self, text: str) -> str:
+        """`text` without the values that are known to be secrets."""
+        return _without_values(text, self._in_text)
+
+    def hide_in_text(self, text: str) -> str:
+        """`text` without those, and without whatever has the shape of one."""
+        return _without_shapes(self.hide_known(text))
 
     def hide(self, data: Any, name: object = "") -> Any:
         """`data`, which may be nested, with `HIDDEN` in the place of each secret."""
+        if data is None or isinstance(data, float | bool):
+            return data
         if isinstance(data, Mapping):
             return {key: self.hide(value, _name_within(name, key)) for key, value in data.items()}
         if isinstance(data, list | tuple):
             return type(data)(self.hide(item, own) for own, item in _items(data, name))
-        if is_secret(name, data):
+        if is_secret(name, data) and data not in self._harmless:
             return HIDDEN
-        return self.hide_in_text(data, self._in_values) if isinstance(data, str) else data
+        return _without_shapes(_without_values(data, self._in_values)) if isinstance(data, str) else data
 
 
 def restore(data: Any, given: Mapping[str, Any] | None = None, name: str = "") -> Any:
@@ -108,7 +140,7 @@ def _longest_first(values: Iterable[str], least: int) -> list[str]:
 
 def _name_within(outer: object, key: object) -> object:
     """The values of a `choice`, or of a group named `credentials`, stand under the outer name."""
-    return outer if re.fullmatch(_NAME, str(outer)) and key not in ("by", "sample_from") else key
+    return outer if _names_a_secret(str(outer)) and key not in ("by", "sample_from") else key
 
 
 def _items(values: Iterable[Any], name: object) -> Iterator[tuple[object, Any]]:

@@ -190,7 +190,8 @@ def _dry_run(experiment: Experiment, folder: Path, allow_changes: bool, terminal
 
 def begin(experiment: Experiment, study: StudyWriter, file: Path | None, allow_changes: bool) -> None:
     """Record the launch, if its runs can stand beside those that the study holds."""
-    changed, settings = changes.check(experiment, study, allow_changes), changes.settings_of(experiment, study)
+    changed = changes.check(experiment, study, allow_changes)
+    settings = changes.settings_of(experiment, study, allow_changes)
     if changed and not study.stages_with_results():
         study.start_over()  # A search that only ever failed can be mended in place.
         changed = []

@@ -96,17 +96,101 @@ def test_an_edit_that_only_a_run_can_see_stops_the_search_and_is_not_scored(proj
     with pytest.raises(SearchError, match=r"mine/task\.py was edited"):
         search_inline(file, tmp_path / "out", seeds=4)
     assert rlsearch.status(tmp_path / "out").loc[0, ["mean", "runs"]].tolist() == [10, 2]
+    set_reward(1)  # as the message advises
+    assert len(search_inline(file, tmp_path / "out", seeds=3)) == 1
+
+    set_reward(100)
+    with pytest.raises(SearchError, match=r"mine/task\.py was edited"):
+        search_inline(file, tmp_path / "out", seeds=4)
     search_inline(file, tmp_path / "out", seeds=4, allow_changes=True)
     assert rlsearch.status(tmp_path / "out").loc[0, ["mean", "runs"]].tolist() == [1000, 4]
 
 
-def test_a_task_that_a_script_registers_anew_is_another_setting(project, tmp_path, monkeypatch):
+NOTEBOOK = """
+import argparse, dataclasses, functools, gymnasium, numpy as np
+SCALE, WEIGHTS, args = 1, np.array([1.0]), argparse.Namespace(gain=1, seeds=1)
+
+@dataclasses.dataclass
+class Options:
+    offset: int = 0
+
+class Task(gymnasium.Env):
+    observation_space = action_space = gymnasium.spaces.Discrete(2)
+    def reward(self):
+        return 1
+
+@functools.cache
+def helper():
+    return sum(SCALE * each for each in WEIGHTS) * args.gain
+
+def train(params, env, seed, report, power, options):
+    return (helper() * env.unwrapped.reward() + options.offset) ** power
+
+algorithm = functools.partial(train, power=1, options=Options(0))
+"""
+
+
+def from_a_notebook(text):
+    exec(text, cells := {"__name__": "__main__"})
+    return Search(algorithm=cells["algorithm"], host=cells["Task"], steps=1, seeds=1)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "refused"),
+    [
+        ("args = 1,", "args = 100,", True),
+        ("[1.0]", "[100.0]", True),
+        ("gain=1", "gain=100", True),
+        ("return 1", "return 100", True),
+        ("SCALE * each", "SCALE + each", True),
+        ("power=1", "power=2", True),
+        ("Options(0)", "Options(1)", True),
+        ("seeds=1", "seeds=2", False),
+        ("def train", "unused = 5\n# A comment.\ndef train", False),
+    ],
+)
+def test_what_a_notebooks_code_uses_counts_too(old, new, refused, tmp_path):
+    search_inline(from_a_notebook(NOTEBOOK), tmp_path)
+    edited = from_a_notebook(NOTEBOOK.replace(old, new))
+    if refused:
+        with pytest.raises(InputError, match=r"the (global SCALE|algorithm's code|host's code) was edited"):
+            search_inline(edited, tmp_path, seeds=2)
+    else:
+        assert len(search_inline(edited, tmp_path, seeds=2)) == 1
+
+
+def test_a_package_that_is_installed_again_under_the_same_version(project, write, tmp_path, monkeypatch):
+    file, set_reward = project("site-packages", LOADERS["editable install"][1])
+    set_reward(1)
+    facts = "site-packages/mine-0.1.dist-info"
+    write(f"{facts}/METADATA", "Name: mine\nVersion: 0.1\n")
+    write(f"{facts}/direct_url.json", '{"url": "file:///mine", "dir_info": {}}')
+    write(f"{facts}/RECORD", "mine/task.py,sha256=first,1\n")
+    monkeypatch.syspath_prepend(tmp_path / "site-packages")
+    search_inline(file, tmp_path / "out", seeds=1)
+    write(f"{facts}/RECORD", "mine/task.py,sha256=second,1\n")
+    with pytest.raises(InputError, match="the installed package mine was edited"):
+        search_inline(file, tmp_path / "out", seeds=2)
+
+
+def test_a_class_of_the_users_named_search(write, tmp_path):
+    text = "Search = dict\ndef train(params, env, seed, report):\n    return Search(depth={})['depth']\n"
+    file = write("s.yaml", "{algorithm: 'tree_search:train', host: gridworld, seeds: 1}")
+    write("tree_search.py", text.format(1))
+    search_inline(file, tmp_path / "out")
+    write("tree_search.py", text.format(100))
+    with pytest.raises(InputError, match=r"tree_search\.py was edited"):
+        search_inline(file, tmp_path / "out", seeds=2)
+
+
+@pytest.mark.parametrize("entry", ["mine.task:Task", "gymnasium.envs.classic_control:CartPoleEnv"])
+def test_a_task_that_a_script_registers_anew_is_another_setting(entry, project, tmp_path):
     project("installed", "")[1](1)
     search = Search(algorithm="ppo", host="gym:Mine-v0", params={"batch_size": 64}, steps=20, seeds=1)
-    gymnasium.register("Mine-v0", "mine.task:Task", max_episode_steps=5)
+    gymnasium.register("Mine-v0", entry, max_episode_steps=5)
     search_inline(search, tmp_path / "out")
     del gymnasium.registry["Mine-v0"]
-    gymnasium.register("Mine-v0", "mine.task:Task", max_episode_steps=6)
+    gymnasium.register("Mine-v0", entry, max_episode_steps=6)
     with pytest.raises(InputError, match="the registration of Mine-v0 was edited"):
         search_inline(search, tmp_path / "out", seeds=2)
 

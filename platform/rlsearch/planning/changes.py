@@ -11,7 +11,7 @@ from rlsearch.study.names import identity
 from rlsearch.study.setting import UNEXPECTED_CODE, Setting, changed_values, code_differences, differences
 
 
-def settings_of(experiment: Experiment, study: Study) -> dict[str, Setting]:
+def settings_of(experiment: Experiment, study: Study, allow_changes: bool) -> dict[str, Setting]:
     """The search's settings by stage, with the present state of all the code that the study's runs have loaded."""
     stored = study.all_settings()
     earlier = {stage: stored[number].get("code", {}) for stage, number in study.current_settings().items()}
@@ -21,7 +21,8 @@ def settings_of(experiment: Experiment, study: Study) -> dict[str, Setting]:
             earlier.pop(stage, None)
     settings = experiment.stage_settings(study.folder, earlier)
     # What only a run can find, as after it has changed sys.path, is known from the last run that looked.
-    for setting in settings.values():
+    # Without the flag the user has put that code back, or the next run will stop the search again.
+    for setting in settings.values() if allow_changes else ():
         sources = setting["code"]["sources"]
         setting["code"]["sources"] = {**study.recall(UNEXPECTED_CODE, {}).get("sources", {}), **sources}
     return settings
@@ -34,7 +35,7 @@ def check(experiment: Experiment, study: Study, allow_changes: bool) -> list[str
     if "algorithm" not in old:
         raise InputError(f"{study.folder}: holds imported results, which a search can't add to. Give another --out")
     stored, current, stages = study.all_settings(), study.current_settings(), study.stages_with_results()
-    settings = settings_of(experiment, study)
+    settings = settings_of(experiment, study, allow_changes)
     changes = differences(stored[current["search"]], settings["search"])
     if "confirm" in stages and "confirm" in settings and "confirm" in current:
         # Confirming for longer, or elsewhere, is asked for in so many words. An edit may have been forgotten.

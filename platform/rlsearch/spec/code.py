@@ -5,7 +5,6 @@ The driver reads it from disk before a search, to compare with the study. Each w
 
 import ast
 import hashlib
-import inspect
 import re
 import sys
 from collections.abc import Iterable, Iterator, Mapping
@@ -22,6 +21,7 @@ from gymnasium.envs.registration import EnvSpec
 
 from rlsearch import catalog
 from rlsearch.spec.job import Job
+from rlsearch.spec.main_program import Definition
 from rlsearch.spec.modules import OURS, file_of, is_users, loaded_file
 from rlsearch.spec.usercode import user_errors
 
@@ -50,7 +50,7 @@ def on_disk(job: Job, earlier: Mapping[str, Any]) -> Code:
     modules = [name.partition(".")[0].removesuffix("/__init__").replace("/", ".") for name in names]
     code = _code(job, [*job.modules, *modules], loaded=False)
     code["libraries"] = {**_versions(earlier.get("libraries", ())), **code["libraries"]}
-    code["sources"] |= _of_the_main_program(job)
+    code["sources"] |= _of_the_main_program(job) | _of_local_installs(code["libraries"])
     return {"revisions": {job.algorithm_name: job.algorithm.revision, job.host_name: job.host.revision}, **code}
 
 
@@ -97,8 +97,8 @@ def modules_named(names: Iterable[str], objects: Mapping[str, Any]) -> set[str]:
         for reference in (name.removeprefix("gym:"), given.entry_point if isinstance(given, EnvSpec) else None):
             if isinstance(reference, str) and catalog.is_own(reference):
                 found.add(reference.partition(":")[0].removesuffix(".py"))
-        if name.startswith("__main__:") and inspect.isfunction(given):
-            found.update(_used_by(given))
+        if defined := _definition(name, given):
+            found |= defined.modules
     return found
 
 
@@ -120,27 +120,35 @@ def _numerical_imports(module: str) -> set[str]:
     return {value.__name__ for value in values if isinstance(value, ModuleType)} & _NUMERICAL
 
 
-def _used_by(function: Any) -> Iterator[str]:
-    """The modules of the global names that a function of a script or notebook uses."""
-    for name in function.__code__.co_names:
-        value = function.__globals__.get(name)
-        yield value.__name__ if isinstance(value, ModuleType) else getattr(value, "__module__", None) or name
+def _definition(name: str, given: Any) -> Definition | None:
+    """What is behind the name of an algorithm or host that was given as an object, or is registered with Gymnasium."""
+    if isinstance(given, EnvSpec):
+        wrappers = [(wrapper.entry_point, wrapper.kwargs) for wrapper in given.additional_wrappers]
+        return Definition((given.entry_point, given.kwargs, given.max_episode_steps, wrappers))
+    return Definition(given) if name.startswith("__main__:") else None
 
 
 def _of_the_main_program(job: Job) -> dict[str, str]:
     """What a script or notebook defined or registered itself has no module to read."""
     digests = {}
-    for name in (job.algorithm_name, job.host_name):
-        given = job.objects.get(name)
-        if isinstance(given, EnvSpec):
-            entry = given.entry_point
-            if not (isinstance(entry, str) and entry.startswith("gymnasium.")):
-                text = repr((entry, given.kwargs, given.max_episode_steps, given.additional_wrappers))
-                digests[f"the registration of {given.id}"] = _digest(re.sub(r" at 0x\w+", "", text).encode())
-            given = entry
-        if name.startswith("__main__:") or getattr(given, "__module__", None) == "__main__":
-            with suppress(OSError, TypeError):  # What is typed at the prompt has no source.
-                digests[name] = _digest(inspect.getsource(given).encode())  # type: ignore[arg-type]
+    for role, name in (("algorithm", job.algorithm_name), ("host", job.host_name)):
+        if defined := _definition(name, given := job.objects.get(name)):
+            what = f"the registration of {given.id}" if isinstance(given, EnvSpec) else f"the {role}'s code"
+            digests[what] = defined.digest
+            digests |= {f"the global {constant}": digest for constant, digest in defined.constants.items()}
+    return digests
+
+
+def _of_local_installs(libraries: Iterable[str]) -> dict[str, str]:
+    """A package that pip built from a folder or a repository changes while its version doesn't."""
+    digests = {}
+    for name in libraries:
+        with suppress(metadata.PackageNotFoundError):
+            package = metadata.distribution(name)
+            origin, installer = (package.read_text(file) or "" for file in ("direct_url.json", "INSTALLER"))
+            if ('"dir_info"' in origin or '"vcs_info"' in origin) and "conda" not in installer:
+                hashes = re.findall(r"(?m)^\w.*\.py,.*", package.read_text("RECORD") or "")
+                digests[f"the installed package {name}"] = _digest(repr(sorted(hashes)).encode())
     return digests
 
 
@@ -151,6 +159,7 @@ def _code(job: Job, modules: Iterable[str], loaded: bool) -> Code:
             sources[source.name] = source.digest
         elif (top := module.partition(".")[0]) not in _NOT_OF_A_RUN:
             libraries.update(_distributions(top))
+    sources |= _of_local_installs(libraries)
     return {"sources": dict(sorted(sources.items())), "libraries": _versions(sorted(libraries))}
 
 
@@ -183,7 +192,7 @@ def _read(module: str, file: Path) -> _Source:
         return _Source(name, _digest(file.read_bytes()), [])
     with user_errors(file.parent):
         tree = ast.parse(file.read_bytes(), file)
-    imports = []
+    imports, searches = [], []
     for node in ast.walk(tree):
         if isinstance(node, ast.Import):
             imports += [alias.name for alias in node.names]
@@ -191,8 +200,11 @@ def _read(module: str, file: Path) -> _Source:
             base = [*(package[: len(package) - node.level + 1] if node.level else ()), *filter(None, [node.module])]
             imports += [".".join([*base, alias.name]) for alias in node.names] + [".".join(base)]
         elif isinstance(node, ast.Call) and ast.unparse(node.func).split(".")[-1] == "Search":
-            code = [keyword for keyword in node.keywords if keyword.arg in ("algorithm", "host")]
-            node.keywords = [keyword for keyword in code if not isinstance(keyword.value, ast.Constant)]
+            searches.append(node)
+    # Elsewhere `Search` is a class of the user's, such as a planner's tree search.
+    for call in searches if any(each.partition(".")[0] == "rlsearch" for each in imports) else ():
+        code = [keyword for keyword in call.keywords if keyword.arg in ("algorithm", "host")]
+        call.keywords = [keyword for keyword in code if not isinstance(keyword.value, ast.Constant)]
     return _Source(name, _digest(ast.unparse(tree).encode()), imports)
 
 

@@ -4,19 +4,9 @@ from collections.abc import Collection
 from pathlib import Path
 
 from rlsearch.errors import InputError, suggest
-from rlsearch.errors import SearchError as SearchError
 from rlsearch.importing.found import Found
 from rlsearch.importing.reading import FORMATS, Options, read
 from rlsearch.importing.storing import default_folder, store
-from rlsearch.runs.record import RunKey as RunKey
-from rlsearch.study.provenance import provenance as provenance
-from rlsearch.study.reader import Config as Config
-from rlsearch.study.reader import Launch as Launch
-from rlsearch.study.reader import Study as Study
-from rlsearch.study.schema import DATABASE as DATABASE
-from rlsearch.study.writer import StudyWriter as StudyWriter
-from rlsearch_analysis.phrases import count as count
-from rlsearch_analysis.phrases import listing as listing
 
 _MARKS = {"point": ".", "comma": ",", ".": ".", ",": ","}
 

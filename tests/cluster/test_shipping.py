@@ -130,6 +130,13 @@ def test_without_code_of_the_users_only_the_files_that_are_named_go(project, cap
     assert listing(arrive(parcel)) == ["meshes/arm.stl", "robot.xml"]
 
 
+def test_a_file_that_is_named_but_ignored_is_not_left_behind_without_a_word(project, capsys):
+    folder = project("assets/robot.xml")
+    (folder / ".gitignore").write_text("assets/")
+    assert listing(arrive(ship(folder, "ppo", "gym:Pendulum-v1", xml_file="assets/robot.xml"))) == []
+    assert "Parameters name assets/robot.xml, which the nodes get only after a !" in capsys.readouterr().err
+
+
 def test_a_dry_run_says_what_would_go_and_a_mistyped_folder_is_refused(project, capsys):
     folder = project("learner.py")
     (folder / "learner.py").write_text("def train(params, env, seed, report): pass")

@@ -31,14 +31,20 @@ class Selection(NamedTuple):
     """The files to send."""
     links: list[Path]
     """Those that lead out of the folder, and stay behind."""
+    ignored: list[Path]
+    """Those that a parameter names, and that stay behind all the same."""
 
     def __str__(self) -> str:
         def names(paths: Iterable[Path]) -> str:
             return listing([str(path.relative_to(self.folder)) for path in paths], 10)
 
         text = f"{count(len(self.sizes), 'file')} ({sum(self.sizes.values()) / 1000:,.0f} kB) of {self.folder}"
-        text = f"Every node gets {text}: {names(self.sizes)}."
-        return text + f" Links that lead out of that folder stay behind: {names(self.links)}." * bool(self.links)
+        text = f"Every node gets {text}: {names(self.sizes)}." if self.sizes else f"No file of {self.folder} is sent."
+        if self.links:
+            text += f" Links that lead out of that folder stay behind: {names(self.links)}."
+        if self.ignored:
+            text += f" Parameters name {names(self.ignored)}, which the nodes get only after a ! in {IGNORE_FILE}."
+        return text
 
 
 def select(jobs: Iterable[Job], params: Any) -> Selection | None:
@@ -54,7 +60,7 @@ def select(jobs: Iterable[Job], params: Any) -> Selection | None:
     named = {path for path in named if os.path.exists(path)}
     if not (needed or in_a_script or named):
         return None
-    selection, total = Selection(folder, {}, []), 0
+    selection, total = Selection(folder, {}, [], []), 0
     for file in _files(selection, folder, _rules_from_above(folder)):
         if needed or in_a_script or not named.isdisjoint([file, *file.parents]):
             selection.sizes[file] = file.stat().st_size
@@ -71,7 +77,8 @@ def select(jobs: Iterable[Job], params: Any) -> Selection | None:
             f"{lacking[0]} is needed on every node, but is ignored or lies behind a link out of {folder}. "
             f"Copy it into that folder, or name it after a ! in {IGNORE_FILE} there"
         )
-    return selection if selection.sizes else None
+    selection.ignored.extend(sorted(path for path in named if _ignored_anywhere(path, folder)))
+    return selection if selection.sizes or named.intersection(selection.ignored + selection.links) else None
 
 
 def _files(selection: Selection, place: Path, rules: _Rules) -> Iterator[Path]:
@@ -102,7 +109,7 @@ def _ignored(path: Path, rules: _Rules) -> bool:
 
 
 def _ignored_anywhere(path: Path, folder: Path) -> bool:
-    """Whether a link's target would have stayed behind under its own name."""
+    """Whether the rules leave `path` behind, or a folder that it lies in."""
     rules, place = [(folder, GitIgnoreSpec.from_lines(_NEVER)), *_rules_from_above(folder)], folder
     for part in path.relative_to(folder).parts:
         rules += _read(place, ".gitignore")

@@ -40,6 +40,13 @@ def test_named_configurations_and_cells_get_new_names_too(tmp_path):
     assert len(rlsearch.export(tmp_path)) == 6
 
 
+def test_a_new_name_is_never_one_that_the_user_chose(tmp_path):
+    search_inline(toy(configs=[{"name": "mine", "x": 1}], seeds=1), tmp_path)
+    configs = [{"name": "mine", "x": 2}, {"name": "mine-v2", "x": 3}]
+    search_inline(toy(configs=configs, seeds=1), tmp_path, allow_changes=True)
+    assert rlsearch.export(tmp_path).set_index("config")["x"].to_dict() == {"mine": 1, "mine-v2": 3, "mine-v3": 2}
+
+
 @pytest.mark.parametrize(
     "change", [{"steps": 5}, {"host": "gym:Acrobot-v1"}, {"host_params": {"sutton_barto_reward": True}}]
 )

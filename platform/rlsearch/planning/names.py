@@ -42,6 +42,10 @@ class Names:
 
     def add_known(self) -> Configs:
         """`add` the configurations that are known before anything runs, and return those to run."""
+        # A name that the user chose, such as `mine-v2`, must not go to another configuration first.
+        for name, params in self._searcher.named.items():
+            if name not in self._values:
+                self.add(name, params)
         known = {self.add(name, params): params for name, params in self._searcher.known().items()}
         for name, params in self._searcher.repeats.items():
             self.add(name, params)

@@ -64,6 +64,13 @@ def test_optuna_keeps_its_proposals_and_makes_later_ones_without_it(tmp_path):
     assert study("excluded", clean[worst], worst).equals(clean)
 
 
+def test_a_search_that_starts_over_inherits_no_exclusion(tmp_path):
+    search_inline(toy(configs=[{"name": "mine", "fault": "raise"}], seeds=1), tmp_path)
+    rlsearch.exclude(tmp_path, {"mine:0": "it crashed"})
+    search_inline(toy(configs=[{"name": "mine", "fault": "none"}], seeds=1), tmp_path)
+    assert rlsearch.export(tmp_path)[["status", "excluded"]].fillna("").to_numpy().tolist() == [["ok", ""]]
+
+
 def test_tensorboard(tmp_path):
     search_inline(SEARCH, tmp_path)
     with StudyWriter(tmp_path) as study:

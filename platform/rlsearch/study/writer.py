@@ -120,7 +120,7 @@ class StudyWriter(Study):
     def start_over(self) -> None:
         """Set every run and configuration aside, as earlier attempts."""
         self.db.executescript(
-            "BEGIN; UPDATE runs SET latest = 0; UPDATE configs SET current = 0;"
+            "BEGIN; UPDATE runs SET latest = 0; UPDATE configs SET current = 0; DELETE FROM exclusions;"
             "DELETE FROM notes WHERE name NOT IN ('writer', 'tensorboard parameters'); COMMIT"
         )
         self._configs.clear()

@@ -26,7 +26,7 @@ def command(
     ] = None,
     retry_failed: Annotated[bool, Option("--retry-failed", help="Make the failed runs again.")] = False,
     allow_changes: Annotated[
-        bool, Option("--allow-changes", help="Add to the study although its runs were made under other settings.")
+        bool, Option("--allow-changes", help="Go on under a new setting, and keep the old one's runs apart.")
     ] = False,
     dry_run: Annotated[bool, Option("--dry-run", help="Check the search and list its configurations.")] = False,
     yes: Annotated[bool, Option("--yes", "-y", help="Move the arm without asking.")] = False,

@@ -119,3 +119,9 @@ def test_bad_input_is_refused_before_any_work(platform, words, cause):
     result = platform("reproduce", "ur5", *words)
     assert (result.exit_code, cause in result.stderr) == (2, True), result.stderr
     assert not Path("studies").exists()
+
+
+def test_a_search_that_stopped_at_its_steps_is_not_taken_in(tmp_path):
+    search_inline("ppo", tmp_path / "ppo", samples=1, seeds=1, steps=100, confirm=None)
+    with pytest.raises(rlsearch.InputError, match="make that study with --set whole_batches=true"):
+        rlsearch.reproduce_ur5(tmp_path, search=True, samples=1, seeds=1, steps=100)

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from rlsearch.console.terminal import Terminal
+from rlsearch.errors import InputError
 from rlsearch.execution.ray.connect import any_ray
 from rlsearch.searching import search
 from rlsearch.spec import searchfile
@@ -52,6 +53,8 @@ def fill(parts: list[Part], workers: int | None, address: str | None, quiet: boo
     """Run what the studies lack, and return each one's configurations. Each shows its progress, but no ranking."""
     # Dry runs first, so that bad input in any study stops the whole before any work.
     run = partial(search, workers=workers, address=address)
+    for folder, _ in parts:
+        _require_whole_batches(folder)
     names = {folder: run(own, folder, dry_run=True, quiet=True)["config"].tolist() for folder, own in parts}
     with ExitStack() as stack, redirect_stdout(io.StringIO()):
         if any(_stored(folder) < len(names[folder]) * own.seeds * own.repeats for folder, own in parts):
@@ -59,6 +62,16 @@ def fill(parts: list[Part], workers: int | None, address: str | None, quiet: boo
         for folder, own in parts:
             run(own, folder, retry_failed=True, report=False, quiet=quiet)
     return names
+
+
+def _require_whole_batches(folder: Path) -> None:
+    if (folder / DATABASE).exists():
+        with Study(folder) as study:
+            if study.stages_with_results() and study.settings.get("whole_batches") is False:
+                raise InputError(
+                    f"{folder}: its runs stopped at their steps, and the paper's went on to the end of a batch. "
+                    "Give another --out, or make that study with --set whole_batches=true"
+                )
 
 
 def _stored(folder: Path) -> int:

@@ -9,16 +9,9 @@ import pytest
 
 import rlsearch
 from rlsearch import InputError
+from tests.importing.writers import imported
 
-
-@pytest.fixture(autouse=True)
-def _in_an_empty_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-
-def imported(path="logs", **options):
-    notes = rlsearch.import_results(path, "s", quiet=True, **options).attrs["notes"]
-    return rlsearch.export("s"), " ".join(notes)
+pytestmark = pytest.mark.usefixtures("in_an_empty_folder")
 
 
 def robot_log(path, *rewards):

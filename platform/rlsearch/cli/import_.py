@@ -9,18 +9,22 @@ import rlsearch
 
 
 def command(
-    path: Annotated[
-        Path, Argument(help="A CSV of config, seed and score, or a folder of robot logs, Monitor files or event files.")
-    ],
+    path: Annotated[Path, Argument(help="A CSV of config, seed and score, a log, or a folder of logs.")],
     out: Annotated[Path | None, Option(help="The study's folder. By default, studies/ and the path's name.")] = None,
     format: Annotated[
-        str | None, Option(metavar="NAME", help="robot, monitor, tensorboard or table, where a folder holds several.")
+        str | None,
+        Option(
+            metavar="NAME",
+            help="robot, monitor, tensorboard, table, progress or evaluations, where a folder holds several.",
+        ),
     ] = None,
     objective: Annotated[
         str | None, Option(help="What to rank by: a table's column, or for logs average_return or final_return.")
     ] = None,
     mode: Annotated[str, Option(metavar="max|min", help="Whether higher or lower is better.")] = "max",
-    tag: Annotated[str | None, Option(help="The TensorBoard scalar that is the learning curve.")] = None,
+    tag: Annotated[
+        str | None, Option(help="The learning curve: a TensorBoard scalar, or a progress file's column.")
+    ] = None,
     runs: Annotated[
         str | None, Option(metavar="files|folders", help="What one run is. By default, the files themselves tell.")
     ] = None,

@@ -4,7 +4,6 @@ Each imports its work when it is called, since none needs the others' libraries.
 """
 
 import shlex
-from collections import Counter
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -15,7 +14,6 @@ from rlsearch.console.standings import show_standings
 from rlsearch.console.terminal import Terminal
 from rlsearch.results.ranking import standings
 from rlsearch.study import Study
-from rlsearch_analysis.phrases import count, listing
 
 
 def replay(folder: str | Path, config: str, seed: int, *, yes: bool = False) -> pd.DataFrame:
@@ -70,17 +68,16 @@ def import_results(
     The arguments are the flags of `platform import`. The ranking's `attrs["notes"]` say what was left out or assumed.
     Raises InputError before anything is written.
     """
+    from rlsearch.console.imported import show_import
     from rlsearch.importing import import_study
 
     folder, found = import_study(path, out, format, objective, mode, tag, runs, decimal, unpaired)
     with Study(folder) as study:
         results = study.results(curves=False)
     console = Terminal(quiet).out
-    sizes = [f"{name} ({size})" for name, size in Counter(record.key.config for record in found.records).items()]
-    what = f"{count(len(found.records), 'run')} of {count(len(sizes), 'configuration')}"
-    console.print(f"Imported {what} into {folder}: {listing(sizes, 20)}.", *found.notes, sep="\n", soft_wrap=True)
+    show_import(console, found, folder)
     show_standings(console, results)
     console.print(f"\nNext: platform report {shlex.quote(str(folder))}", soft_wrap=True)
     ranking = standings(results)
-    ranking.attrs = {"notes": found.notes}
+    ranking.attrs = {"notes": [*found.notes, *found.cautions]}
     return ranking

@@ -5,8 +5,9 @@ from pathlib import Path
 
 from rlsearch.errors import InputError, suggest
 from rlsearch.importing.found import Found
-from rlsearch.importing.reading import FORMATS, Options, read
+from rlsearch.importing.reading import FORMATS, TAGGED, Options, read
 from rlsearch.importing.storing import default_folder, store
+from rlsearch.importing.tasks import keep_tasks_apart
 
 _MARKS = {"point": ".", "comma": ",", ".": ".", ",": ","}
 
@@ -26,10 +27,10 @@ def import_study(
     source = Path(path).expanduser()
     mark = _MARKS.get(_choice("decimal", decimal, _MARKS) or "")
     format, runs = _choice("format", format, FORMATS), _choice("runs", runs, ("files", "folders"))
-    if tag is not None and format not in (None, "tensorboard"):
-        raise InputError("--tag is for TensorBoard's event files")
+    if tag is not None and format not in (None, *TAGGED):
+        raise InputError(f"--tag is for logs with several metrics: --format {', '.join(TAGGED)}")
     settings = {"imported": source.resolve().name, "mode": _choice("mode", mode, ("max", "min"))}
-    found = read(source, Options(format, objective, tag, runs, mark))
+    found = keep_tasks_apart(read(source, Options(format, objective, tag, runs, mark)))
     found.settings = {**settings, "format": found.format, "objective": found.objective, **found.settings}
     found.paired &= not unpaired
     folder = Path(out).expanduser() if out is not None else default_folder(found, source)

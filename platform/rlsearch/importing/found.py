@@ -4,19 +4,53 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from rlsearch.errors import InputError
+from rlsearch.importing.stated import Stated
 from rlsearch.runs.record import RunRecord, Series
 
+Curves = dict[str, Series]
 
-@dataclass
+
+@dataclass(eq=False)
 class Log:
     """A run's file, or one of its files."""
 
     file: Path
-    series: Series
+    curves: Curves
+    """Each metric, under the name that the file gives it."""
+    stated: Stated = field(default_factory=Stated)
+    notes: list[str] = field(default_factory=list)
+    faults: dict[str, InputError] = field(default_factory=dict)
+    """The metrics that can't be read. That stops an import only if it ranks by one of them."""
     started: float | None = None
     """A Monitor's clock at its start."""
     times: list[float] = field(default_factory=list)
     """When each of a Monitor's episodes ended, in seconds from its start."""
+
+
+@dataclass(eq=False)
+class RunFiles:
+    """The files of one run."""
+
+    logs: list[Log]
+    name: str = ""
+    """What the files' own names say of it: `seed3` for seed3.monitor.csv, and nothing for monitor.csv."""
+
+
+@dataclass
+class FoundRun:
+    """A run's key is unique within its task. A configuration's name is the same on every task."""
+
+    record: RunRecord
+    task: str = ""
+    """Empty where nothing names it, as is `algorithm`."""
+    algorithm: str = ""
+    params: dict[str, Any] = field(default_factory=dict)
+    """Its configuration's, on its task."""
+    excluded: str | None = None
+    """The user's reason."""
+    seed_is_stated: bool = True
+    """Otherwise the seed only numbers the run."""
 
 
 @dataclass
@@ -25,11 +59,19 @@ class Found:
 
     format: str
     objective: str
-    records: list[RunRecord]
-    configs: dict[str, dict[str, Any]]
+    runs: list[FoundRun] = field(default_factory=list)
     paired: bool = False
     notes: list[str] = field(default_factory=list)
     """Whatever was left out or assumed."""
+    cautions: list[str] = field(default_factory=list)
+    """What a reader of the ranking must know. The study keeps these, and its report shows them."""
     settings: dict[str, Any] = field(default_factory=dict)
-    excluded: dict[int, str] = field(default_factory=dict)
-    """The user's reasons, by position in `records`."""
+
+    @property
+    def records(self) -> list[RunRecord]:
+        return [run.record for run in self.runs]
+
+    @property
+    def configs(self) -> dict[str, FoundRun]:
+        """A run of each configuration."""
+        return {run.record.key.config: run for run in self.runs}

@@ -1,30 +1,26 @@
 """Finds the results at a path, tells their format, and reads them as runs."""
 
-import math
-import os
 from collections import defaultdict
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
-
 from rlsearch.errors import InputError, suggest
-from rlsearch.importing import events, layout, monitor, robot_log, score_table
+from rlsearch.importing import score_table
+from rlsearch.importing.files import LeftOut, files_below, reading
+from rlsearch.importing.formats import LOG_FORMATS, log_format_of
+from rlsearch.importing.formats.text import SUFFIXES
 from rlsearch.importing.found import Found, Log
-from rlsearch.importing.sheet import Sheet, find_header, read_text
-from rlsearch.runs.record import RunKey, RunRecord, Series
-from rlsearch.runs.scores import return_curve, return_scores
+from rlsearch.importing.logs import add_runs, read_logs
+from rlsearch.importing.scoring import OBJECTIVES, choose_metric
+from rlsearch.importing.sheet import read_text
 from rlsearch.runs.validation import within
-from rlsearch.study.schema import DATABASE
-from rlsearch_analysis.phrases import count, listing
+from rlsearch_analysis.phrases import listing
 
-FORMATS = {"robot": "robot log", "monitor": "Monitor file", "tensorboard": "event file", "table": "table"}
+FORMATS = ("robot", "monitor", "tensorboard", "table", "progress", "evaluations")
 """In order of preference, where a folder holds several."""
-OBJECTIVES = ("average_return", "final_return")
-MAX_FILES = 100_000
-_CSV_LOGS = {"robot": robot_log, "monitor": monitor}
+TAGGED = tuple(name for name, format in LOG_FORMATS.items() if not format.metric)
+"""The formats that hold several metrics to choose from."""
+_NOUNS = {name: format.noun for name, format in LOG_FORMATS.items()} | {"table": "table"}
 
 
 class Options(NamedTuple):
@@ -38,70 +34,47 @@ class Options(NamedTuple):
 def read(path: Path, options: Options) -> Found:
     if not path.exists():
         raise InputError(f"{path}: no such file or folder")
-    by_format: dict[str | None, list[Path]] = defaultdict(list)
-    with _reading(path):
-        files = sorted(_files_below(path), key=layout.natural) if path.is_dir() else [path]
-    for file in files:
-        with _reading(file):
-            by_format[_format_of(file, options.objective)].append(file)
-    if not files:
-        raise InputError(f"{path}: holds no CSV file and no TensorBoard event file")
-    format = options.format or ("tensorboard" if options.tag else next((f for f in FORMATS if f in by_format), "table"))
-    if format == "table" and format not in by_format and None in by_format:
-        by_format[format] = [by_format[None].pop(0)]  # Reading it says what it lacks.
-    if not (chosen := by_format.pop(format, [])):
-        raise InputError(f"{path}: holds no {FORMATS[format]}")
-    if format == "table":
-        found = _table(path, chosen, options)
+    root = path if path.is_dir() else path.parent
+    left_out = LeftOut(root)
+    by_format = _by_format(path, options, left_out)
+    wanted = [options.format] if options.format else TAGGED if options.tag else FORMATS
+    if not (formats := [name for name in wanted if name in by_format]):
+        if "table" not in wanted or None not in by_format:
+            what = "CSV file and no other log that is known" if len(wanted) == len(FORMATS) else _NOUNS[wanted[0]]
+            raise InputError(f"{path}: holds no {what}")
+        formats, by_format["table"] = ["table"], [by_format[None].pop(0)]  # Reading it says what it lacks.
+    if formats[0] == "table":
+        found, used = _table(path, by_format["table"], options), set()
     else:
-        found = _logs(path if path.is_dir() else path.parent, format, chosen, options)
-    for other, left in by_format.items():
-        names = listing([os.path.relpath(file, path) for file in left], 4)
-        if other:
-            found.notes.append(f"Left out {count(len(left), FORMATS[other])}, which --format {other} reads: {names}.")
-        elif left:
-            found.notes.append(f"Left out {count(len(left), 'file')} with no header that is known: {names}.")
+        found, logs = _logs(root, {name: by_format[name] for name in formats if name != "table"}, options, left_out)
+        used = {root / file for record in found.records for file in record.details["files"]}
+        stating = {file for log in logs for file in log.stated.files}
+        left_out.no_logs = [file for file in left_out.no_logs if file not in stating]
+    del by_format[found.format]
+    for other, files in by_format.items():
+        for file in files:
+            why = f", which --format {other} reads" if other else " with no header that is known"
+            left_out.add(file, _NOUNS[other] if other else "file", why)
+    found.notes += left_out.sentences(used)
     return found
 
 
-@contextmanager
-def _reading(file: Path) -> Iterator[None]:
-    try:
-        with within(file):
-            yield
-    except OSError as error:
-        raise InputError(f"{error.filename or file}: {error.strerror}") from None
-
-
-def _files_below(root: Path) -> Iterator[Path]:
-    def refuse(error: OSError) -> None:
-        raise error
-
-    seen, total = set(), 0
-    for folder, inner, names in os.walk(root, onerror=refuse, followlinks=True):
-        if DATABASE in names and folder == str(root):
-            raise InputError("this is a study already, which platform report reads as it is")
-        # A study holds event files of its own, and a link may lead back to where the walk has been.
-        if DATABASE in names or os.path.realpath(folder) in seen:
-            inner.clear()
-            continue
-        seen.add(os.path.realpath(folder))
-        if (total := total + len(names)) > MAX_FILES:
-            raise InputError(f"holds over {MAX_FILES:,} files. Name a folder further down")
-        inner[:] = sorted((n for n in inner if n[0] != "."), key=lambda n: (os.path.islink(Path(folder, n)), n))
-        wanted = (name for name in names if name.lower().endswith((".csv", ".tsv")) or "tfevents" in name)
-        yield from (Path(folder, name) for name in wanted if not name.startswith((".", "~$")))
-
-
-def _format_of(file: Path, objective: str | None) -> str | None:
-    if "tfevents" in file.name:
-        return "tensorboard"
-    if file.suffix.lower() in (".xlsx", ".xls", ".ods"):
-        raise InputError("this is a workbook. In the spreadsheet, save it as 'CSV UTF-8'")
-    text = read_text(file)
-    if score_table.is_table(score_table.header_of(text, objective)):
-        return "table"
-    return next((f for f, kind in _CSV_LOGS.items() if len(find_header(text, kind.NAMES).places) == 3), None)
+def _by_format(path: Path, options: Options, left_out: LeftOut) -> dict[str | None, list[Path]]:
+    """Under None are the files that could be tables, but have no header that is known."""
+    by_format: dict[str | None, list[Path]] = defaultdict(list)
+    for file in files_below(path, left_out) if path.is_dir() else [path]:
+        with reading(file):
+            if file == path and file.suffix.lower() in (".xlsx", ".xls", ".ods"):
+                raise InputError("this is a workbook. In the spreadsheet, save it as 'CSV UTF-8'")
+            format = log_format_of(file)
+            if file == path and not format and file.suffix.lower() == ".npz":
+                raise InputError("it lacks the arrays timesteps and results of Stable-Baselines3's evaluations.npz")
+            is_text = file.suffix.lower() in SUFFIXES or (file == path and not format)
+            may_be_table = is_text and (format != "progress" or options.format == "table")
+            if may_be_table and score_table.is_table(read_text(file, start=True), options.objective):
+                format = "table"
+        (by_format[format] if format or is_text else left_out.no_logs).append(file)
+    return dict(by_format)
 
 
 def _table(path: Path, files: list[Path], options: Options) -> Found:
@@ -109,75 +82,36 @@ def _table(path: Path, files: list[Path], options: Options) -> Found:
         raise InputError(f"{path}: holds several tables of scores, so name one: {listing(list(map(str, files)))}")
     if options.runs:
         raise InputError("--runs is for folders of logs. In a table, each row is a run")
-    with _reading(files[0]):
+    with reading(files[0]):
         return score_table.read_table(read_text(files[0]), options.objective, options.decimal)
 
 
-def _logs(root: Path, format: str, files: list[Path], options: Options) -> Found:
-    objective = (options.objective or OBJECTIVES[0]).lower()
-    if objective not in OBJECTIVES:
-        raise InputError(f"--objective: logs give no '{options.objective}'. {suggest(objective, OBJECTIVES)}")
-    found = Found(format, objective, [], {})
-    logs = _event_logs(root, files, options.tag, found) if format == "tensorboard" else []
-    for file in files if format in _CSV_LOGS else ():
-        with _reading(file):
-            text, kind = read_text(file), _CSV_LOGS[format]
-            logs.append(kind.read_log(file, Sheet(text, find_header(text, kind.NAMES), options.decimal)))
-    one_run: Callable[[list[Log]], bool] = {"monitor": monitor.are_one_run, "tensorboard": events.are_one_run}.get(
-        format, lambda logs: False
-    )
-    for config, seed, own in layout.place(logs, root, one_run, options.runs):
-        record = RunRecord(RunKey(config, "search", seed), "", "ok", math.nan)
-        record.details = {"files": [log.file.relative_to(root).as_posix() for log in own]}
-        _score(record, monitor.join(own) if format == "monitor" else events.join(own), episodes=format == "monitor")
-        found.records.append(record)
-        found.configs[config] = {}
-    if joined := sum(len(record.details["files"]) > 1 for record in found.records):
-        found.notes.append(f"Joined from several files: {count(joined, 'run')}. --runs files makes a run of each file.")
-    _note_short_runs(found)
-    return found
-
-
-def _event_logs(root: Path, files: list[Path], given: str | None, found: Found) -> list[Log]:
-    scalars = {}
-    for file in files:
-        with _reading(file):
-            scalars[file] = events.read_scalars(file, found.notes)
-    with within(root):
-        tag = events.choose_tag({tag for own in scalars.values() for tag in own}, given)
-    found.settings["tag"] = tag
-    if given is None:
-        found.notes.append(f"The curve is the scalar '{tag}'. --tag names another.")
-    # Writers keep hyper-parameters and evaluations in further files within a run's folder.
-    runs = {file.parent for file, own in scalars.items() if tag in own}
-    if extras := [file for file, own in scalars.items() if tag not in own and runs.intersection(file.parents)]:
-        names = listing([os.path.relpath(file, root) for file in extras], 4)
-        found.notes.append(
-            f"Left out {count(len(extras), 'event file')} without that scalar, in a run's folder: {names}."
-        )
-    return [Log(file, own.get(tag, Series.of())) for file, own in scalars.items() if file not in extras]
-
-
-@np.errstate(all="ignore")
-def _score(record: RunRecord, series: Series, episodes: bool) -> None:
-    if not len(series.steps):
-        record.status, record.error = "failed", f"No return is logged in {record.details['files'][0]}."
-        return
-    if episodes:
-        record.episodes = series
-    record.curves["return"] = return_curve(series, int(series.steps[-1])) if episodes else series
-    scores = return_scores(record.curves["return"])
-    if all(map(math.isfinite, scores.values())):
-        record.scores = scores
-    else:
-        record.status, record.error = "diverged", f"A return in {record.details['files'][0]} is not finite."
-
-
-def _note_short_runs(found: Found) -> None:
-    ends = {r.details["files"][0]: r.curves["return"].steps[-1] for r in found.records if r.status == "ok"}
-    longest = max(ends.values(), default=0)
-    if short := [file for file, end in ends.items() if end < 0.8 * longest]:
-        found.notes.append(
-            f"The longest run has {longest:,} steps, and {count(len(short), 'run')} under 80% of that, so their scores "
-            f"are not like for like: {listing(short, 4)}."
-        )
+def _logs(root: Path, files: dict[str, list[Path]], options: Options, left_out: LeftOut) -> tuple[Found, list[Log]]:
+    """Of the first format in `files` that has the curve which is asked for."""
+    objective, tag = (options.objective or OBJECTIVES[0]).lower(), options.tag
+    unknown = f"--objective: logs give no '{options.objective}'. {suggest(objective, OBJECTIVES)}"
+    if objective not in OBJECTIVES:  # Then it may name the curve.
+        files = {name: own for name, own in files.items() if name in TAGGED}
+        if tag or not files:
+            raise InputError(unknown)
+        objective, tag = OBJECTIVES[0], options.objective
+    faults = []
+    for name, own in files.items():
+        logs = read_logs(own, LOG_FORMATS[name], options.decimal)
+        try:
+            with within(root):
+                metric = LOG_FORMATS[name].metric or choose_metric([{*log.curves, *log.faults} for log in logs], tag)
+        except InputError as fault:
+            if not tag and any(log.curves for log in logs):
+                raise
+            faults.append(
+                fault if tag == options.tag else InputError(f"{unknown} It may also name a metric, but {fault}")
+            )
+            continue
+        found = Found(name, objective)
+        if name in TAGGED:
+            found.settings["tag"] = metric
+            found.notes += [f"The curve is the metric '{metric}'. --tag names another."] * (options.tag is None)
+        add_runs(found, logs, root, metric, options.runs, left_out)
+        return found, logs
+    raise faults[0]

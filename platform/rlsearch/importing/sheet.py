@@ -5,6 +5,7 @@ import io
 import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from functools import cached_property
 from itertools import islice, product
 from pathlib import Path
@@ -14,6 +15,7 @@ from rlsearch.errors import InputError
 
 MAX_BYTES = 100 * 2**20
 HEADER_WITHIN = 50
+_START = 200_000
 SEPARATORS = ",;\t|"
 MISSING = {"", "-", "na", "n/a", "#n/a", "none", "null"}
 
@@ -43,11 +45,13 @@ class Header(NamedTuple):
     """Of the needed columns that it has."""
 
 
-def read_text(file: Path) -> str:
-    if file.stat().st_size > MAX_BYTES:
-        raise InputError(f"a CSV file holds at most {MAX_BYTES // 2**20} MB")
+def read_text(file: Path, start: bool = False) -> str:
+    """With `start`, only as much as shows what kind of file it is."""
+    if not start and file.stat().st_size > MAX_BYTES:
+        raise InputError(f"a file of text holds at most {MAX_BYTES // 2**20} MB")
     try:
-        return file.read_text("utf-8-sig")
+        with file.open(encoding="utf-8-sig") as stream:
+            return stream.read(_START if start else -1)
     except UnicodeDecodeError:
         raise InputError("this is not text in UTF-8. In a spreadsheet, save it as 'CSV UTF-8'") from None
 
@@ -60,16 +64,19 @@ def plain(heading: str) -> str:
 def find_header(text: str, names: Names) -> Header:
     """The first line that has the most of `names`."""
     best = Header(0, ",", [], {})
+    wanted = {name: list(map(plain, known)) for name, known in names.items()}
     for (number, line), separator in product(enumerate(islice(io.StringIO(text), HEADER_WITHIN), 1), SEPARATORS):
         cells = next(csv.reader([line[:100_000]], delimiter=separator, skipinitialspace=True), [])
         headings = [plain(cell) for cell in cells]
         places = {
             name: headings.index(found[0])
-            for name, known in names.items()
-            if (found := [plain(each) for each in known if plain(each) in headings])
+            for name, known in wanted.items()
+            if (found := [each for each in known if each in headings])
         }
         if len(places) > len(best.places):
             best = Header(number, separator, [cell.strip() for cell in cells], places)
+        if len(places) == len(names):
+            break
     return best
 
 
@@ -112,6 +119,19 @@ class Sheet:
         options = " or ".join(f"{value:.10g}" for value in readings.values())
         raise self.fault(row, place, f"could be {options}. {self._remedy}")
 
+    def numbers(self, place: int, truths: bool = False) -> list[float | None]:
+        """A whole column. With `truths`, True and False are 1 and 0."""
+        cells = [row.cells[place] for row in self.rows]
+        if truths and set(cells) <= {"True", "False"}:
+            return [float(cell == "True") for cell in cells]
+        if not self._decimal and self.header.separator != ";":
+            with suppress(ValueError):  # As programs write them, which is the usual case and much the quicker.
+                return [float(cell) if cell else None for cell in cells]
+        return [self.number(row, place) for row in self.rows]
+
+    def has_a_number(self, place: int) -> bool:
+        return any(map(_readings, {row.cells[place][:100] for row in self.rows}))
+
     def whole(self, row: Row, place: int) -> int:
         cell = row.cells[place]
         number = int(cell) if re.fullmatch(r"-?[0-9]{1,19}", cell) else self.number(row, place, whole=True)
@@ -151,6 +171,7 @@ class Sheet:
         return "." if written == "." and not own and self.header.separator != ";" else None
 
     def _rows(self, body: str) -> Iterator[Row]:
+        csv.field_size_limit(max(csv.field_size_limit(), MAX_BYTES))  # RLlib puts a list of all episodes in one cell.
         reader = csv.reader(io.StringIO(body), delimiter=self.header.separator, skipinitialspace=True, strict=True)
         width, line = len(self.headings), self.header.line + 1
         try:

@@ -35,11 +35,13 @@ def store(found: Found, source: Path, folder: Path) -> None:
             reasons = _carry_exclusions_over(writer, found)
             writer.start_over()
             writer.begin(Launch(settings, {}, {**provenance(), "notes": found.notes}))
-            writer.add_configs({name: Config(writer.secrets.hide(params)) for name, params in found.configs.items()})
+            hide = writer.secrets.hide
+            writer.add_configs({name: Config(hide(run.params), run.algorithm) for name, run in found.configs.items()})
             writer.add_runs(found.records)
-            writer.remember(paired=found.paired, planned=len(found.records))
-            for position, reason in (reasons | found.excluded).items():
-                writer.exclude(found.records[position].key, reason)
+            writer.remember(paired=found.paired, planned=len(found.runs), cautions=found.cautions)
+            for position, run in enumerate(found.runs):
+                if reason := run.excluded or reasons.get(position):
+                    writer.exclude(run.record.key, reason)
     except (sqlite3.Error, OSError) as error:
         raise SearchError(f"{folder}: {error}") from error
 
@@ -65,7 +67,7 @@ def _other_origin(found: Found, source: Path, folder: Path) -> str | None:
 
 
 def _carry_exclusions_over(writer: StudyWriter, found: Found) -> dict[int, str]:
-    """By position in `found.records`. Each goes with its log's file, or with a table's row while that is unchanged."""
+    """By position in `found.runs`. Each goes with its log's file, or with a table's row while that is unchanged."""
     positions = {_identity(run.key, run.details): position for position, run in enumerate(found.records)}
     reasons = {}
     for key, identity, scores, reason in _stored_runs(writer):
@@ -74,9 +76,9 @@ def _carry_exclusions_over(writer: StudyWriter, found: Found) -> dict[int, str]:
         writer.exclude(key, None)
         if (position := positions.get(identity)) is None:
             continue
-        if identity != key or json.loads(scores).items() <= found.records[position].scores.items():
+        if identity != key or json.loads(scores).items() <= found.runs[position].record.scores.items():
             reasons[position] = reason
-        elif position not in found.excluded:
+        elif not found.runs[position].excluded:
             found.notes.append(
                 f"{key.config}:{key.seed} has another score now, so it is no longer left out ({reason})."
             )

@@ -182,6 +182,7 @@ class Study:
             settings=settings,
             provenance=[launch.provenance for launch in launches],
             notes=[
+                *self.recall("cautions", []),
                 *self._left_out(Counter(run[1:] for run in earlier)),
                 *merging.explain(runs, same_as),
                 *self._past_steps(),

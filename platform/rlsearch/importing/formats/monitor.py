@@ -1,0 +1,112 @@
+"""Stable-Baselines3's Monitor files: each episode's return `r`, length `l` and time `t`."""
+
+import math
+import re
+from collections import defaultdict
+from contextlib import suppress
+from itertools import takewhile
+from pathlib import Path
+
+import numpy as np
+
+from rlsearch.errors import InputError
+from rlsearch.importing.files import LeftOut
+from rlsearch.importing.formats.text import has_columns, own_name, read_written, without_cut_row
+from rlsearch.importing.found import Curves, Log, RunFiles
+from rlsearch.importing.sheet import Names, Sheet, find_header, read_text
+from rlsearch.runs.record import Series
+from rlsearch.spec.search import MAX_STEPS
+
+NAMES: Names = {"r": ["r"], "l": ["l"], "t": ["t"]}
+RETURN, LENGTH = "episodic_return", "episodic_length"
+
+# A Monitor that is told to append writes no header, even to a new file.
+_NO_HEADER = re.compile(r"\Z|[-+.\w]+,\d+,[\d.e-]+(,.*)?$", re.MULTILINE)
+# An environment's place in its vector: 2, 0.2, env_2, ppo_rank2 or ppo_seed1_2.
+_RANKED = re.compile(r"(?i)(?:0\.|(.*?)[._-]?(?:env|rank|worker)[_-]?|(.*seed[_=-]?\d+)[._-])?(\d{1,5})")
+
+
+def recognises(file: Path) -> bool:
+    if file.name.lower().endswith("monitor.csv") and _NO_HEADER.match(read_text(file, start=True)):
+        return True
+    return has_columns(file, NAMES)
+
+
+def read(file: Path, decimal: str | None) -> Log:
+    """Each curve has a point for each episode, at the step count when it ended."""
+    log = Log(file, {})
+    text = read_written(file, log.notes)
+    if first := _NO_HEADER.match(text):
+        log.started = 0.0
+        text = ",".join(["r,l,t", *(f"column {n + 4}" for n in range(first[0].count(",") - 2))]) + f"\n{text}"
+    header = find_header(text, NAMES)
+    *title, body = (text + "\n" * (text.count("\n") < header.line)).split("\n", header.line)
+    if started := re.search(r"t_start\W+(\d+\.?\d*)", "".join(title)):
+        log.started = float(started[1])
+    task_of = re.compile(r'env_id"+: "+(?!None")([^"]+)')
+    log.stated.task = "+".join(dict.fromkeys(task_of.findall(text)))
+    text = "\n".join([*title, re.sub(r"(?m)^#\{.*", "", body)])  # Files that were joined repeat their first line.
+    sheet = Sheet(without_cut_row(file, text, header, log.notes), header, decimal)
+
+    returns, lengths, ends = sheet.numbers(sheet.places["r"]), [], [0]
+    for row, value in zip(sheet.rows, returns, strict=True):
+        lengths.append(sheet.whole(row, sheet.places["l"]))
+        ends.append(ends[-1] + lengths[-1])
+        if ends[-1] > MAX_STEPS:
+            raise sheet.fault(row, sheet.places["l"], f"takes the run past {MAX_STEPS:,} steps, which is the limit")
+        if value is None:
+            raise sheet.fault(row, sheet.places["r"], "is not a number")
+    log.times = [time or 0.0 for time in sheet.numbers(sheet.places["t"])]
+    columns = {RETURN: returns, LENGTH: lengths}
+    for place, heading in enumerate(sheet.headings):
+        if heading and place not in sheet.places.values():
+            with suppress(InputError):  # A further column may hold text.
+                columns.setdefault(heading, sheet.numbers(place, truths=True))
+    log.curves = {name: Series.of(ends[1:], np.array(values, float)) for name, values in columns.items()}
+    return log
+
+
+def runs_in(logs: list[Log], left_out: LeftOut) -> list[RunFiles]:
+    """A vector of environments is one run: its files are numbered from 0, and all were open before an episode ended."""
+    names = {log: own_name(log.file, "monitor") for log in logs}
+    vectors: dict[str, dict[int, Log]] = defaultdict(dict)
+    for log, name in names.items():
+        if ranked := _RANKED.fullmatch(name):
+            vectors[ranked[1] or ranked[2] or ""].setdefault(int(ranked[3]), log)
+    runs = []
+    for name, ranks in vectors.items():
+        if sorted(ranks) != list(range(len(ranks))):
+            continue
+        files = [ranks[rank] for rank in sorted(ranks)]
+        vector = [files[0], *takewhile(lambda log: _open_together([files[0], log]), files[1:])]  # noqa: B023
+        # A run with fewer environments overwrites only the first files of the run before it.
+        if rest := files[len(vector) :]:
+            if len(files) < 3 or not _open_together(rest) or (rest[0].started or math.inf) > (vector[0].started or 0):
+                continue
+            for log in rest:
+                left_out.add(log.file, "Monitor file", " of an earlier run, whose other files were overwritten")
+        runs.append(RunFiles(vector, name))
+        for log in files:
+            del names[log]
+    return runs + [RunFiles([log], name) for log, name in names.items()]
+
+
+def join(logs: list[Log]) -> Curves:
+    """The episodes of a run's environments in the order in which they ended, their steps counted together."""
+    if len(logs) == 1:
+        return logs[0].curves
+    times = np.concatenate([np.add(log.times, log.started or 0.0) for log in logs])
+    # A Monitor that appends to a file starts its clock again.
+    starts = [np.cumsum(np.diff(log.times, prepend=-math.inf) < 0) for log in logs]
+    if len({own.max(initial=0) for own in starts}) == 1:
+        order = np.lexsort((times, np.concatenate(starts)))
+    else:  # The clocks don't show every restart, but a vector's environments take their steps together.
+        order = np.lexsort((times, np.concatenate([log.curves[RETURN].steps for log in logs])))
+    shared = [name for name in logs[0].curves if all(name in log.curves for log in logs)]
+    columns = {name: np.concatenate([log.curves[name].values for log in logs])[order] for name in shared}
+    return {name: Series.of(np.cumsum(columns[LENGTH]), values) for name, values in columns.items()}
+
+
+def _open_together(logs: list[Log]) -> bool:
+    first_end = min(((log.started or 0.0) + log.times[0] for log in logs if log.times), default=math.inf)
+    return len(logs) == 1 or all(log.started is not None and log.started <= first_end for log in logs)

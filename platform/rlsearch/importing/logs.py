@@ -1,0 +1,144 @@
+"""A folder's logs of one format, as scored runs."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterator
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from rlsearch.importing import grouping, resuming, stated
+from rlsearch.importing.files import LeftOut, reading
+from rlsearch.importing.formats import LOG_FORMATS, LogFormat
+from rlsearch.importing.found import Found, FoundRun, Log
+from rlsearch.importing.grouping import Placed
+from rlsearch.importing.scoring import TRAINING_RETURNS, names_a_return, score
+from rlsearch.runs.record import RunKey, RunRecord
+from rlsearch_analysis.phrases import count, listing
+
+_DISTINCT = 5
+"""Two runs whose curves are equal, with this many different values, are not equal by chance."""
+
+
+def read_logs(files: list[Path], format: LogFormat, decimal: str | None) -> list[Log]:
+    logs, beside = [], cache(stated.beside)
+    for file in files:
+        with reading(file):
+            logs.append(log := format.read(file, decimal))
+        log.stated = beside(file.parent) | log.stated
+    return logs
+
+
+def add_runs(found: Found, logs: list[Log], root: Path, metric: str, runs: str | None, left_out: LeftOut) -> None:
+    """`metric` is the learning curve, and `runs` the user's word on what a run is."""
+    format = LOG_FORMATS[found.format]
+    for log in logs:
+        if metric in log.faults:
+            with reading(log.file):
+                raise log.faults[metric]
+    groups = grouping.place(list(_of_runs(logs, metric, format, left_out)), root, format, runs, left_out)
+    for own in groups:
+        repeats: Counter[int] = Counter()
+        first_with: dict[Hashable, RunRecord] = {}
+        for run, seed in zip(own, grouping.seeds(own), strict=True):
+            record = _record(run, seed, root, found, metric)
+            if (same := first_with.setdefault(_fingerprint(record), record)).key.seed != seed:
+                found.notes.append(
+                    f"{_file(record)} has the very curve of {_file(same)}, so it counts as that seed again."
+                )
+            record.key = record.key._replace(seed=same.key.seed, repeat=repeats[same.key.seed])
+            repeats[same.key.seed] += 1
+            is_stated = run.stated.seed is not None
+            found.runs.append(FoundRun(record, run.stated.task, run.stated.algorithm, run.params, None, is_stated))
+    guessed = [own[0].config for own in groups if sum(r.stated.seed is None and not r.stated.params for r in own) > 1]
+    if guessed and not runs and found.format != "robot":  # A robot's logger makes a folder for each configuration.
+        found.notes.append(
+            f"Only their names say that the runs of {listing(list(dict.fromkeys(guessed)))} share their settings. "
+            "If they don't, --runs files makes each folder a configuration."
+        )
+    found.notes += _assumptions(found, metric)
+    found.notes += _short_runs(found)
+
+
+def _of_runs(logs: list[Log], metric: str, format: LogFormat, left_out: LeftOut) -> Iterator[Log]:
+    """A log without the metric is a run that failed, unless it is a further file of a run, or another program's."""
+    owners = {log.file.parent: log for log in logs if metric in log.curves}
+    usual = {name for log in logs if metric in log.curves for name in log.curves}
+    for log in logs:
+        if format.metric or metric in log.curves:
+            yield log
+        # Writers keep hyper-parameters and evaluations in further files within a run's folder.
+        elif owner := _owner(log, owners):
+            owner.stated |= log.stated
+            left_out.add(log.file, format.noun, " without that scalar, in a run's folder")
+        elif any(map(names_a_return, log.curves.keys() - usual)):
+            left_out.add(log.file, format.noun, " with another return than the runs have, which --tag names")
+        else:
+            yield log
+
+
+def _owner(log: Log, owners: dict[Path, Log]) -> Log | None:
+    """Only event files come several to a run."""
+    if "tfevents" not in log.file.name:
+        return None
+    return next((owners[folder] for folder in log.file.parents if folder in owners), None)
+
+
+def _record(run: Placed, seed: int, root: Path, found: Found, metric: str) -> RunRecord:
+    format = LOG_FORMATS[found.format]
+    record = RunRecord(RunKey(run.config, "search", seed), "", "ok", math.nan)
+    record.details = {"files": [log.file.relative_to(root).as_posix() for log in run.logs]}
+    found.notes += [note for log in run.logs for note in log.notes]
+    if format.join is resuming.join:
+        found.notes += resuming.replaced(run.logs, metric)
+    with reading(run.logs[0].file):
+        # The UR5 paper's score is the plain mean of its logs' rows.
+        curve, record.episodes, scores = score(format.join(run.logs), metric, by_steps=found.format != "robot")
+    if scores:
+        record.curves["return"] = curve
+    if run.stated.failure:
+        record.status, record.error = "failed", run.stated.failure
+    elif not scores:
+        record.status, record.error = "failed", f"No return is logged in {_file(record)}."
+    elif not all(map(math.isfinite, scores.values())):
+        record.status, record.error = "diverged", f"A return in {_file(record)} is not finite."
+    else:
+        record.scores = scores
+    return record
+
+
+def _file(record: RunRecord) -> str:
+    return str(record.details["files"][0])
+
+
+def _fingerprint(record: RunRecord) -> Hashable:
+    """The same for a copy of a log, or a run that was made twice with one seed."""
+    series = record.episodes if len(record.episodes.steps) else record.curves.get("return")
+    if series is None or len(np.unique(series.values)) < _DISTINCT:
+        return _file(record)
+    return series.steps.tobytes(), series.values.tobytes()
+
+
+def _assumptions(found: Found, metric: str) -> Iterator[str]:
+    if joined := sum(len(record.details["files"]) > 1 for record in found.records):
+        yield f"Joined from several files: {count(joined, 'run')}. --runs files makes a run of each file."
+    if again := sum(record.key.repeat > 0 for record in found.records):
+        yield f"Repeats of an earlier run's seed: {count(again, 'run')}. A seed's runs are averaged, and count once."
+    if metric in TRAINING_RETURNS and not any(len(record.episodes.steps) for record in found.records):
+        yield "That curve is a mean over past episodes, which lags. Compare its scores only with others of that curve."
+
+
+def _short_runs(found: Found) -> Iterator[str]:
+    by_task: dict[str, dict[str, int]] = defaultdict(dict)
+    for run in found.runs:
+        if run.record.status == "ok":
+            by_task[run.task][_file(run.record)] = run.record.curves["return"].steps[-1]
+    for task, ends in by_task.items():
+        longest = max(ends.values())
+        if short := [file for file, end in ends.items() if end < 0.8 * longest]:
+            yield (
+                f"The longest run{f' on {task}' * (len(by_task) > 1)} has {longest:,} steps, and "
+                f"{count(len(short), 'run')} under 80% of that, so their scores are not like for like: "
+                f"{listing(short, 4)}."
+            )

@@ -1,0 +1,81 @@
+"""A run that was stopped and went on is one run, however many files it left."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import pairwise
+
+import numpy as np
+
+from rlsearch.importing.found import Curves, Log
+from rlsearch.importing.scoring import names_episodes
+from rlsearch.runs.record import Series
+from rlsearch_analysis.phrases import listing
+
+
+def put_in_order(log: Log) -> None:
+    """Within one file, the step count may start again, or go back to a checkpoint whose steps are then made again."""
+    changed: dict[str, list[str]] = defaultdict(list)
+    for name, curve in log.curves.items():
+        if not len(backs := np.flatnonzero(np.diff(curve.steps) < 0) + 1):
+            continue
+        start, offset = _end_of_start(curve.steps[: backs[0]]), 0
+        points: list[tuple[int, float]] = []
+        seen: set[int] = set()
+        for begin, end in pairwise([0, *backs, len(curve.steps)]):
+            steps = curve.steps[begin:end].tolist()
+            if begin and steps[0] <= min(start, curve.steps[begin - 1] // 2):
+                offset, seen = points[-1][0], set()
+                changed["starts again, and is counted on"].append(name)
+            elif begin and len(steps) > 1 and seen.issuperset(steps[:2]):
+                points = [point for point in points if point[0] < steps[0] + offset]
+                changed["goes back, and the later points replace the earlier"].append(name)
+            # Otherwise workers that share a writer have logged a little out of order.
+            points += zip((step + offset for step in steps), curve.values[begin:end], strict=True)
+            seen.update(steps)
+        log.curves[name] = Series.of(*zip(*sorted(points, key=lambda point: point[0]), strict=True))
+    for what, names in changed.items():
+        log.notes.append(f"In {log.file} the step count of {listing(list(dict.fromkeys(names)), 3)} {what}.")
+
+
+def continues(first: Log, later: Log) -> bool:
+    """Whether `later` begins well after `first` does, in the metrics that they share."""
+    shared = [(first.curves[name].steps, own.steps) for name, own in later.curves.items() if name in first.curves]
+    # A metric that begins at 0 in both may count something other than steps.
+    counted = [(before, after) for before, after in shared if before[0] or after[0]]
+    return bool(counted) and all(after[0] > _end_of_start(before) for before, after in counted)
+
+
+def span(log: Log) -> tuple[int, int]:
+    """Its first step after 0, and its last."""
+    steps = np.concatenate([[0], *(own.steps for own in log.curves.values() if own.steps[0])])
+    return int(steps[1:].min(initial=steps.max())), int(steps.max())
+
+
+def join(logs: list[Log]) -> Curves:
+    """A run that was resumed from a checkpoint replaces what it had logged since."""
+    whole: Curves = {}
+    for log in logs:
+        for name, (steps, values) in log.curves.items():
+            earlier = whole.get(name, Series.of())
+            before = earlier.steps < steps[0]
+            # A mean over episodes is NaN until the first has ended. One that never comes back has diverged.
+            begun = np.logical_or.accumulate(~np.isnan(values))
+            begun |= names_episodes(name) or (before.any() and not begun.any())
+            parts = [Series(earlier.steps[before], earlier.values[before]), Series(steps[begun], values[begun])]
+            whole[name] = Series.join(parts)
+    return whole
+
+
+def replaced(logs: list[Log], metric: str) -> Iterator[str]:
+    """A sentence for each file that `join` doesn't keep whole."""
+    for log, later in pairwise(log for log in logs if metric in log.curves):
+        steps, resumed = log.curves[metric].steps, later.curves[metric].steps[0]
+        if steps[-1] >= resumed:
+            what = "all of" if steps[0] >= resumed else "the rest of"
+            yield f"{later.file} takes the run up again at step {resumed:,}, and replaces {what} {log.file}."
+
+
+def _end_of_start(steps: np.ndarray) -> int:
+    """The latest step at which another run of this kind would log its first point. Episodes end when they happen to."""
+    regular = len(np.unique(np.diff(steps))) <= 1
+    return int(steps[min(len(steps) - 1, 1 if regular else max(1, min(20, len(steps) // 4)))])

@@ -1,0 +1,113 @@
+"""From a log's metrics to a run's learning curve and scores, in the same way for every format."""
+
+import re
+from collections.abc import Collection, Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from rlsearch.errors import InputError, suggest
+from rlsearch.runs.record import Series
+from rlsearch.runs.scores import return_curve, return_scores
+from rlsearch.spec.search import MAX_STEPS
+from rlsearch_analysis.phrases import listing
+
+OBJECTIVES = ("average_return", "final_return")
+_RLLIB = ("env_runners/episode_return_mean", "episode_reward_mean", "env_runners/episode_reward_mean")
+TRAINING_RETURNS = (
+    "charts/episodic_return",  # CleanRL
+    "charts/avg_episodic_return",
+    "rollout/ep_rew_mean",  # Stable-Baselines3
+    "AverageEpRet",  # Spinning Up
+    *_RLLIB,
+    *(f"ray/tune/{name}" for name in _RLLIB),
+)
+
+
+class Scored(NamedTuple):
+    curve: Series
+    episodes: Series
+    """Empty unless the log holds each episode."""
+    scores: dict[str, float]
+    """Empty if the curve is."""
+
+
+def choose_metric(logged: list[Collection[str]], given: str | None) -> str:
+    """The metric that is the learning curve, from the names in each log."""
+    names = sorted({name for own in logged for name in own})
+    if given is not None:
+        if found := [name for name in names if name == given] or [n for n in names if n == f"ray/tune/{given}"]:
+            return found[0]
+        raise InputError(f"no log has the metric '{given}'. {suggest(given, names)}")
+    if not names:
+        raise InputError("the logs hold no metrics")
+    spelt = {name.lower(): name for name in names}
+    usual = [spelt[name.lower()] for name in TRAINING_RETURNS if name.lower() in spelt]
+    with_one = [own for own in logged if any(name in own for name in usual)]
+    in_all = [name for name in usual if all(name in own for own in with_one)]
+    likely = in_all[:1] or usual or list(filter(names_a_return, names)) or names
+    if len(likely) > 1:
+        shown = likely + [name for name in names if name not in likely] if len(names) > 30 else names
+        raise InputError(f"name the metric to rank by with --tag. There are {listing(shown, 30)}")
+    return likely[0]
+
+
+def names_a_return(metric: str) -> bool:
+    return bool(re.search("(?i)return|rew|score", metric))
+
+
+def names_episodes(metric: str) -> bool:
+    """Whether the name is one for a single training episode's return, and not for a mean."""
+    is_return = re.search(r"(?i)(^|/)(episodic|episode|ep)[_ ](return|reward)$", metric)
+    return bool(is_return) and not re.search("(?i)eval|test", metric)
+
+
+@np.errstate(all="ignore")
+def score(curves: Mapping[str, Series], metric: str, by_steps: bool = True) -> Scored:
+    """Episodes are scored as in a search. Of any other curve each point counts by its steps, or else once."""
+    series = curves.get(metric, Series.of())
+    if episodes := episodes_in(curves, metric):
+        if (end := int(episodes.steps[-1])) > MAX_STEPS:
+            raise InputError(f"the run goes past {MAX_STEPS:,} steps, which is the limit")
+        curve = return_curve(episodes, end)
+        return Scored(curve, episodes, return_scores(curve))
+    curve = _without_empty_means(series, curves, metric)
+    if not len(curve.steps):
+        return Scored(curve, Series.of(), {})
+    return Scored(curve, Series.of(), return_scores(curve) | ({"average_return": step_mean(curve)} if by_steps else {}))
+
+
+def step_mean(curve: Series) -> float:
+    """A curve's mean over its steps: each point stands for those since the point before.
+
+    For evenly spaced points that is their plain mean. Otherwise the first stands for no more steps than the second.
+    """
+    steps, at = np.unique(curve.steps, return_inverse=True)
+    values, gaps = np.bincount(at, curve.values) / np.bincount(at), np.diff(steps)
+    if len(np.unique(gaps)) <= 1:
+        return float(values.mean())
+    return float(np.average(values, weights=np.append(np.clip(steps[0], 0, gaps[0]), gaps)))
+
+
+def episodes_in(curves: Mapping[str, Series], metric: str) -> Series | None:
+    """None unless each point of `metric` is an episode."""
+    returns = curves.get(metric)
+    if returns is None or not len(returns.steps) or not names_episodes(metric):
+        return None
+    lengths = curves.get(re.sub("(?i)(return|reward)$", "length", metric))
+    if lengths is None or not np.array_equal(lengths.steps, returns.steps) or not (lengths.values >= 0).all():
+        numbered = len(returns.steps) > 1 and (np.diff(returns.steps) == 1).all()
+        return None if numbered else returns
+    # A Monitor file counts the steps of finished episodes alone. So do we, unless these are not the run's steps.
+    ends = np.cumsum(lengths.values)
+    is_every_episode = returns.steps[-1] / 2 <= ends[-1] <= returns.steps[-1] or (np.diff(returns.steps) == 1).all()
+    return Series.of(ends, returns.values) if is_every_episode else returns
+
+
+def _without_empty_means(series: Series, curves: Mapping[str, Series], metric: str) -> Series:
+    """RLlib's mean return is NaN when no episode has ended, as after a restart. Its mean length then is too."""
+    lengths = curves.get(re.sub("(return|reward)_mean$", "len_mean", metric), series)
+    if lengths is series:
+        return series
+    kept = ~np.isnan(series.values) | np.isin(series.steps, lengths.steps[~np.isnan(lengths.values)])
+    return Series(series.steps[kept], series.values[kept])

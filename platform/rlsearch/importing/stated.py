@@ -1,0 +1,117 @@
+"""What a run's own files state of its task, algorithm, seed and parameters."""
+
+import json
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from rlsearch.errors import InputError
+from rlsearch.importing.sheet import read_text
+from rlsearch.runs.nesting import flatten
+from rlsearch.study.secrets import Secrets
+
+_TASKS = ("env_id", "env", "env_name", "gym_id", "task")
+_ALGORITHMS = ("algo", "algorithm")
+# These may differ between the runs of one configuration.
+_INCIDENTAL = re.compile(
+    r"(.*[._])?seed|__trial_index__|(logger|logger_kwargs|wandb)([._].*)?"
+    r"|track|capture_video|cuda|device|verbose|save_model|upload_model|hf_entity|save_freq|tensorboard_log"
+    r"|gpu(_id)?|pid|hostname|(slurm_)?job_id|uuid|date|timestamp|start_time"
+    r"|(.*\.)?(log|out|output|save|checkpoint|results?|run|exp|experiment|trial)_?(dir|path|folder|name|id)"
+)
+_ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+")
+
+
+@dataclass
+class Stated:
+    task: str = ""
+    algorithm: str = ""
+    seed: int | None = None
+    params: dict[str, Any] = field(default_factory=dict)
+    is_trial: bool = False
+    """Whether the folder is a trial of Tune's, and so one run however often it was started."""
+    failure: str = ""
+    """The error that ended the run."""
+    files: tuple[Path, ...] = ()
+    """Those beside the log that say this."""
+
+    @classmethod
+    def of(cls, settings: Mapping[str, Any], **more: Any) -> "Stated":
+        """From all that a training script was given."""
+        # An object's address in memory is another in each process.
+        text = _ADDRESS.sub("", json.dumps(flatten(settings), default=str, skipkeys=True))
+        params = Secrets().hide(json.loads(text, parse_constant=str))
+        task, algorithm = (
+            next((params.pop(name) for name in names if isinstance(params.get(name), str)), "")
+            for names in (_TASKS, _ALGORITHMS)
+        )
+        seeds = (params[name] for name in sorted(params, key=len) if re.fullmatch(r"(.*[._])?seed", name))
+        seed = next((int(each) for each in seeds if type(each) in (int, float) and 0 <= each < 2**63), None)
+        kept = {name: value for name, value in params.items() if not _INCIDENTAL.fullmatch(name)}
+        return cls(task, algorithm, seed, kept, **more)
+
+    def __or__(self, other: "Stated") -> "Stated":
+        """With `other` filling in what this one doesn't say."""
+        merged = Stated(**{name: value or getattr(other, name) for name, value in vars(self).items()})
+        merged.seed = other.seed if self.seed is None else self.seed
+        return merged
+
+
+def beside(folder: Path) -> Stated:
+    """From the files that Tune, the Zoo and Spinning Up keep with a run's logs. Nothing in them is executed."""
+    if (file := folder / "params.json").is_file() and (folder / "result.json").is_file():
+        errors = folder / "error.txt"
+        failure = _last_failure(errors, folder / "result.json") if errors.is_file() else ""
+        return Stated.of(_mapping(file), is_trial=True, failure=failure, files=(file, errors))
+    for file in (folder / "params.json", folder / "config.json"):
+        if file.is_file():
+            # A script may also keep where it wrote to.
+            settings = {name: value for name, value in _mapping(file).items() if not _is_path_to(value, folder)}
+            return Stated.of(settings, files=(file,))
+    for file in sorted(folder.glob("*/args.yml")):
+        if (config := file.with_name("config.yml")).is_file() and {"algo", "env"} <= (args := _mapping(file)).keys():
+            given = {name: args[name] for name in ("algo", "env", "env_kwargs", "trained_agent") if args.get(name)}
+            length = {"n_timesteps": steps} if isinstance(steps := args.get("n_timesteps"), int) and steps > 0 else {}
+            return Stated.of(_mapping(config) | given | length | {"seed": args.get("seed")}, files=(file, config))
+    return Stated()
+
+
+def _is_path_to(value: Any, folder: Path) -> bool:
+    return isinstance(value, str) and "/" in value and folder.name in value.split("/")
+
+
+def _last_failure(errors: Path, results: Path) -> str:
+    """Tune keeps the errors of a trial that it then ran again with success, too."""
+    text = errors.read_text(errors="replace")
+    failed = max(re.findall(r"\(occurred at ([\d_-]+)\)", text), default="")
+    reported = max(re.findall(r'"date": "([\d_-]+)"', read_text(results)), default="")
+    return text.strip().rpartition("\n")[2] if failed >= reported else ""
+
+
+class _PlainLoader(yaml.SafeLoader):
+    """Reads the Python objects in the Zoo's files as the plain data that they are made from."""
+
+    def plain(self, kind: str, node: yaml.Node) -> Any:
+        if isinstance(node, yaml.MappingNode):
+            return self.construct_mapping(node, deep=True)
+        if isinstance(node, yaml.SequenceNode):
+            items = self.construct_sequence(node, deep=True)
+            return dict(*items) if kind.endswith("OrderedDict") else items
+        return node.value or kind.removeprefix("name:")
+
+
+_PlainLoader.add_multi_constructor("tag:yaml.org,2002:python/", _PlainLoader.plain)
+
+
+def _mapping(file: Path) -> dict[str, Any]:
+    try:
+        text = read_text(file)
+        data = json.loads(text) if file.suffix == ".json" else yaml.load(text, _PlainLoader)
+    except (ValueError, TypeError, yaml.YAMLError) as error:
+        problem = " ".join(str(error).split())
+        raise InputError(f"{file}: the run's settings can't be read, so mend or remove the file: {problem}") from None
+    return data if isinstance(data, dict) else {}

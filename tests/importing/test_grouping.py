@@ -1,0 +1,329 @@
+"""What is one run is never counted as several, and what differs is never pooled."""
+
+import os
+import shutil
+from collections import OrderedDict
+from pathlib import Path
+
+import numpy as np
+import pytest
+import yaml
+
+import rlsearch
+from rlsearch import InputError
+from rlsearch.importing.reading import Options, read
+from tests.importing.writers import (
+    event_file,
+    imported,
+    level,
+    monitor_file,
+    rllib_result,
+    seeds_of,
+    spinning_up_run,
+    tune_trial,
+    write,
+)
+
+pytestmark = pytest.mark.usefixtures("in_an_empty_folder")
+
+
+def grouping(path="logs", **options):
+    """Each run's task, configuration, seed and repeat, as the readers hand them over."""
+    keys = ((run.task, run.record.key) for run in read(Path(path), Options(**options)).runs)
+    return sorted((task, key.config, key.seed, key.repeat) for task, key in keys)
+
+
+PATHS = {
+    "a/gae/ a/no_gae/": {"a/gae": [0], "a/no_gae": [0]},
+    "a/lr_0.1_seed1/ a/lr_0.1_seed2/ a/lr_0.3_seed1/": {"a/lr_0.1": [1, 2], "a/lr_0.3": [1]},
+    "seed=1,lr=0.1/ seed=2,lr=0.1/ seed=1,lr=0.3/": {"lr=0.1": [1, 2], "lr=0.3": [1]},
+    "ppo_s1_big/ ppo_s2_big/ ppo_s1_small/": {"ppo_big": [1, 2], "ppo_small": [1]},
+    "seed1/ppo/ seed2/ppo/ seed1/dqn/": {"dqn": [1], "ppo": [1, 2]},
+    "a/seed1/PPO_1/ a/seed2/PPO_1/ b/seed1/PPO_1/": {"a": [1, 2], "b": [1]},
+    "a/run_1/tb/ a/run_2/tb/": {"a": [1, 2]},
+    "ppo_seed1_1/ ppo_seed2_1/": {"ppo": [1, 2]},
+    "net_2_seed1/ net_3_seed1/": {"net_2": [1], "net_3": [1]},
+    "map_seed1/seed1/ map_seed1/seed2/ map_seed2/seed1/": {"map_seed1": [1, 2], "map_seed2": [1]},
+    "batch_64/ batch_128/": {"batch_128": [0], "batch_64": [0]},
+    "a/layers_1/ a/layers_2/": {"a/layers_1": [0], "a/layers_2": [0]},
+    "gamma_0_9/ gamma_0_99/": {"gamma_0_9": [0], "gamma_0_99": [0]},
+    "net/64/ net/256/": {"net/256": [0], "net/64": [0]},
+    "trial_0/ trial_1/": {"trial_0": [0], "trial_1": [0]},
+    "big_batch_1/ big_batch_2/": {"big_batch": [1, 2]},
+    "x/ppo_1/ x_seed1/": {"x": [1], "x/ppo": [1]},
+    "a/ppo_2025-01-01_10-00-00/ a/ppo_2025-01-02_11-30-00/ a/dqn_20250101-100000/": {"a/dqn": [0], "a/ppo": [0, 1]},
+    "ppo_seed1_1700000000/ ppo_seed2_1700000900/": {"ppo": [1, 2]},
+    "20250101-100000/ 20250102-100000/": {"20250101-100000": [0], "20250102-100000": [0]},
+    "ppo_seed1. ppo_seed2. dqn_seed1.": {"dqn": [1], "ppo": [1, 2]},
+    "a/gae. a/no_gae.": {"a/gae": [0], "a/no_gae": [0]},
+    "a/1. a/2. a/3.": {"a": [1, 2, 3]},
+    "a/env_0. a/env_1. b/ppo_seed4_0. b/ppo_seed4_1. b/ppo_seed5_0.": {"a": [0], "b": [4, 5]},
+    "a/seed1/train/ a/seed1/eval/ a/seed2/train/ a/seed2/eval/": {"a": [1, 2]},
+    "a/seed1/ a/seed1/eval.": {"a": [1]},
+    "test/ ppo/": {"ppo": [0], "test": [0]},
+}
+
+
+@pytest.mark.parametrize(("paths", "seeds"), PATHS.items(), ids=PATHS)
+def test_a_path_without_what_numbers_the_run_is_its_configuration(paths, seeds):
+    for path in paths.split():
+        write(f"logs/{path}monitor.csv", '#{"t_start": 5.0}\nr,l,t\n1,10,0.5\n')
+    assert [(config, seed) for _, config, seed, _ in grouping()] == [(c, s) for c, own in seeds.items() for s in own]
+
+
+def test_cleanrls_runs_are_parted_by_the_arguments_that_they_state():
+    for time, (envs, seed) in enumerate([(4, 1), (4, 2), (8, 1), (8, 1)], 1700000000):
+        arguments = {"exp_name": "ppo", "seed": seed, "cuda": time % 2, "env_id": "ALE/Pong-v5", "num_envs": envs}
+        curves = level(time % 10, tag="charts/episodic_return")
+        event_file(f"logs/ALE/Pong-v5__ppo__{seed}__{time}", curves, arguments=arguments | {"batch_size": 128 * envs})
+    runs, notes = imported()
+    assert runs[["config", "seed", "repeat", "batch_size", "params.task"]].values.tolist() == [
+        ["ppo/num_envs=4", 1, 0, 512, "ALE/Pong-v5"],
+        ["ppo/num_envs=4", 2, 0, 512, "ALE/Pong-v5"],
+        ["ppo/num_envs=8", 1, 0, 1024, "ALE/Pong-v5"],
+        ["ppo/num_envs=8", 1, 1, 1024, "ALE/Pong-v5"],
+    ]
+    assert "Repeats of an earlier run's seed: 1 run" in notes
+    assert rlsearch.status("s").set_index("config")["low"].isna().to_dict() == {
+        "ppo/num_envs=4": False,
+        "ppo/num_envs=8": True,
+    }
+
+
+def zoo_run(algorithm, task, number, seed, value, **settings):
+    folder = f"logs/{algorithm}/{task}_{number}"
+    for rank in (0, 1):
+        monitor_file(f"{folder}/{rank}", [value] * 4, task=task)
+    arguments = {"algo": algorithm, "env": task, "log_folder": "logs", "n_timesteps": -1, "seed": seed}
+    write(f"{folder}/{task}/args.yml", yaml.dump(OrderedDict(arguments)))
+    write(f"{folder}/{task}/config.yml", yaml.dump(OrderedDict(policy_kwargs={"activation_fn": abs}, **settings)))
+
+
+def test_the_zoos_runs_have_their_own_seeds_and_tasks_are_never_ranked_as_one(platform):
+    zoo_run("ppo", "Hopper-v4", 1, 77, 3000, gamma=0.99)
+    zoo_run("ppo", "Hopper-v4", 2, 4000000000, 3100, gamma=0.99)
+    zoo_run("ppo", "CartPole-v1", 1, 77, 500, gamma=0.9)
+    zoo_run("a2c", "CartPole-v1", 1, 5, 400, gamma=0.9)
+    assert [(run.task, run.algorithm, run.record.key.config) for run in read(Path("logs"), Options()).runs] == [
+        ("CartPole-v1", "a2c", "a2c"),
+        ("CartPole-v1", "ppo", "ppo"),
+        *[("Hopper-v4", "ppo", "ppo")] * 2,
+    ]
+    shown = platform("import", "logs", "--out", "s").stdout
+    assert "Imported 4 runs of 3 configurations on 2 tasks" in shown
+    assert (
+        "  Hopper-v4/ppo: task Hopper-v4, algorithm ppo, 2 runs\n"
+        "    seed 77          ppo/Hopper-v4_1/0.monitor.csv + 1.monitor.csv\n"
+        "    seed 4000000000  ppo/Hopper-v4_2/0.monitor.csv + 1.monitor.csv\n"
+    ) in shown
+    means = rlsearch.status("s").set_index("config")["mean"].to_dict()
+    assert means == {"Hopper-v4/ppo": 3050, "CartPole-v1/ppo": 500, "CartPole-v1/a2c": 400}
+    assert "order across tasks" in shown
+    assert "order across tasks" in " ".join(rlsearch.report("s", fitted=0).attrs["cautions"])
+
+
+def test_the_zoos_settings_part_its_runs_and_are_never_executed():
+    zoo_run("ppo", "Hopper-v4", 1, 1, 10, gamma=0.99)
+    zoo_run("ppo", "Hopper-v4", 2, 1, 20, gamma=0.9)
+    for file in Path("logs").rglob("config.yml"):
+        file.write_text(file.read_text() + "  - - hook\n    - !!python/object/apply:os.mkdir [made]\n")
+    assert seeds_of(imported()[0]) == {"ppo/gamma=0.9": [1], "ppo/gamma=0.99": [1]}
+    assert not Path("made").exists()
+    write("logs/ppo/Hopper-v4_2/Hopper-v4/config.yml", "gamma: [")
+    with pytest.raises(InputError, match=r"config\.yml: the run's settings can't be read"):
+        imported()
+
+
+def test_a_task_comes_from_a_monitors_header_or_from_the_path():
+    monitor_file("logs/ppo_1/", [1], task="Hopper-v4")
+    monitor_file("logs/ppo_2/", [1], task="Ant-v4")
+    assert grouping() == [("Ant-v4", "ppo", 2, 0), ("Hopper-v4", "ppo", 1, 0)]
+    for folder in ("Mine-v0/PPO_1", "Mine-v0/PPO_2", "sac_Pendulum-v1_1", "Baseline-v2"):
+        event_file(f"board/{folder}", level(1))
+    assert grouping("board") == [
+        ("", "Baseline-v2", 0, 0),
+        ("Mine-v0", "PPO", 1, 0),
+        ("Mine-v0", "PPO", 2, 0),
+        ("Pendulum-v1", "sac", 1, 0),
+    ]
+
+
+@pytest.mark.parametrize("format", ["tensorboard", "progress"])
+def test_tunes_trials_are_grouped_by_their_parameters_and_a_crashed_one_has_failed(format):
+    for number, (rate, seed) in enumerate([(1e-5, 1), (1e-5, 2), (2e-5, 1), (2e-5, 2)]):
+        folder = f"logs/PPO/PPO_Toy-v0_ab123_0000{number}_{number}_lr=0.0000,seed={seed}_2025-01-01_10-00-00"
+        config = {"env": "Toy-v0", "lr": rate, "seed": seed, "mapping": f"<function f at 0x7f{number}0>"}
+        tune_trial(folder, config, [rllib_result(4000, number), rllib_result(8000, number + 2)])
+        if number > 1:  # One of these two went on after its failure.
+            write(
+                f"{folder}/error.txt", f"Failure # 1 (occurred at 2025-01-01_10-00-0{2 * number - 3})\nKeyError: 'x'\n"
+            )
+    runs, _ = imported(format=format)
+    assert runs[["config", "seed", "score", "error"]].fillna("").values.tolist() == [
+        ["PPO/lr=1e-05", 1, 1, ""],
+        ["PPO/lr=1e-05", 2, 2, ""],
+        ["PPO/lr=2e-05", 1, 3, ""],
+        ["PPO/lr=2e-05", 2, "", "KeyError: 'x'"],
+    ]
+
+
+@pytest.mark.parametrize("path", ["logs", "logs/trial/result.json", "logs/trial/progress.csv"])
+@pytest.mark.parametrize(("first", "values"), [(1, [7, 8, 9]), (3, [1, 2, 7, 8, 9])])
+def test_a_trial_that_tune_started_again_is_one_run(path, first, values):
+    tune_trial("logs/trial", {}, [rllib_result(100 * n, n) for n in (1, 2, 3)])
+    tune_trial("logs/trial", {}, [rllib_result(100 * (first + n), 7 + n) for n in range(3)], first)
+    assert len(imported(path)[0]) == 1
+    assert rlsearch.export("s", "curves")["value"].tolist() == values
+
+
+def test_spinning_ups_seeds_are_grouped_and_no_secret_gets_into_a_name():
+    for seed in (0, 10):
+        spinning_up_run(f"logs/ppo/ppo_s{seed}", [seed, 20], seed=seed, gamma=0.9, api_key=f"k{seed}-123456")
+        spinning_up_run(f"logs/sac/2025-01-01_10-00-{seed:02}-sac_s{seed}", [1, 2], seed=seed, gamma=0.99, api_key="x")
+    runs, _ = imported()
+    assert runs[["config", "seed", "score", "gamma"]].values.tolist() == [
+        ["ppo", 0, 10, 0.9],
+        ["ppo", 10, 15, 0.9],
+        ["sac", 0, 1.5, 0.99],
+        ["sac", 10, 1.5, 0.99],
+    ]
+    assert b"123456" not in Path("s/study.sqlite").read_bytes()
+
+
+def test_one_file_of_settings_beside_several_runs_gives_none_of_them_its_seed():
+    write("logs/a/config.json", '{"seed": 0, "lr": 0.1}')
+    for number in (1, 2):
+        monitor_file(f"logs/a/run{number}", [number])
+    assert grouping() == [("Toy-v0", "a", 1, 0), ("Toy-v0", "a", 2, 0)]
+
+
+def test_hyper_parameters_in_event_files_part_runs_of_one_name():
+    from torch.utils.tensorboard import SummaryWriter
+
+    for number, size in enumerate([64, 64, 32], 1):
+        event_file(f"logs/PPO_{number}", level(number))
+        with SummaryWriter(f"logs/PPO_{number}") as writer:
+            writer.add_hparams({"size": size, "seed": 10 * number}, {"hparam/loss": 0})
+    assert grouping() == [("", "PPO/size=32", 30, 0), ("", "PPO/size=64", 10, 0), ("", "PPO/size=64", 20, 0)]
+
+
+def test_stable_baselines3_resumed_in_its_folder_or_into_another_is_one_run():
+    from stable_baselines3 import PPO
+
+    model = PPO("MlpPolicy", "CartPole-v1", n_steps=64, n_epochs=1, seed=0, tensorboard_log="logs").learn(192)
+    model.learn(192, reset_num_timesteps=False)
+    model.learn(192, reset_num_timesteps=False)
+    for _ in range(2):
+        assert len(imported()[0]) == 1
+        assert rlsearch.export("s", "curves")["step"].tolist() == list(range(64, 577, 64))
+        Path("logs/PPO_2").mkdir(exist_ok=True)
+        shutil.move(last := max(Path("logs/PPO_1").iterdir(), key=os.path.getmtime), f"logs/PPO_2/{last.name}")
+
+
+def test_a_run_resumed_into_another_folder_joins_its_seed_or_else_is_left_out_by_name():
+    for seed in (1, 2):
+        event_file(f"logs/Toy-v0__ppo__{seed}__1700000000", level(seed))
+        event_file(f"unknown/PPO_{seed}", level(seed))
+    event_file("logs/Toy-v0__ppo__2__1700009000", level(4, 5000, 8000))
+    assert imported()[0]["score"].tolist() == [1, 3]
+    event_file("unknown/PPO_3", level(4, 5000, 8000))
+    found = read(Path("unknown"), Options())
+    assert len(found.runs) == 2
+    assert "of a resumed run, to be put in the folder of the run it goes on with: PPO_3/events" in found.notes[-1]
+
+
+def test_seeds_whose_first_episodes_end_at_different_steps_are_not_taken_for_one_run():
+    for number, first in enumerate([10, 70]):
+        steps = first + np.cumsum(np.random.default_rng(number).integers(10, 30, 60))
+        event_file("logs/a", {"charts/episodic_return": [(step, number) for step in steps]}, suffix=f".{number}")
+    assert imported()[0]["score"].tolist() == [0, 1]
+
+
+def test_a_copy_or_a_link_is_no_further_seed():
+    monitor_file("logs/a/1/", [1, 2, 3, 4, 5])
+    monitor_file("logs/a/2/", [2, 3, 4, 5, 6])
+    shutil.copytree("logs/a/2", "logs/a/3")
+    Path("logs/latest").symlink_to("a/2")
+    runs, notes = imported()
+    assert runs[["config", "seed", "repeat"]].values.tolist() == [["a", 1, 0], ["a", 2, 0], ["a", 2, 1]]
+    assert "a/3/monitor.csv has the very curve of a/2/monitor.csv" in notes
+    assert "Left out 1 link to what is read already: latest." in notes
+
+
+def test_the_monitor_files_that_a_smaller_vector_did_not_overwrite_are_left_out():
+    for envs, start in ((4, 1000.0), (2, 2000.0)):
+        for rank in range(envs):
+            monitor_file(f"logs/{rank}", [envs] * 3, start=start)
+    runs, notes = imported()
+    assert runs["score"].tolist() == [2]
+    assert "whose other files were overwritten: 2.monitor.csv and 3.monitor.csv" in notes
+
+
+def test_appended_monitor_files_stay_in_order_where_a_clock_hides_the_restart():
+    for rank, (before, after) in enumerate([([1.0], [0.5, 1.5]), ([0.9], [1.1, 1.4])]):
+        monitor_file(f"logs/{rank}", [1], times=before)
+        monitor_file(f"logs/{rank}", [2, 3], times=after, append=True)
+    imported()
+    assert rlsearch.export("s", "episodes")["return"].tolist() == [1, 1, 2, 2, 3, 3]
+
+
+def test_every_file_is_in_a_run_or_is_named_as_left_out(platform):
+    for seed in range(6):
+        monitor_file(f"logs/ppo/seed{seed}/", [seed])
+        write(f"logs/ppo/seed{seed}/progress.csv", "time/total_timesteps,rollout/ep_rew_mean\n1,2\n")
+        write(f"logs/ppo/seed{seed}/model_{seed}000_steps.zip", "")
+    others = [f"notes/{letter}.csv" for letter in "abcdefgh"] + ["._monitor.csv", "train.log", "results.xlsx"]
+    for name in [*others, ".ipynb_checkpoints/monitor.csv", "old/study.sqlite"]:
+        write(f"logs/{name}", "eggs,milk\n")
+    shown = platform("import", "logs").stdout
+    named = [*others, *(f"seed {seed}  ppo/seed{seed}/monitor.csv" for seed in range(6))]
+    named += ["the progress.csv in each run's folder", "model_*_steps.zip (6)", ".ipynb_checkpoints", "in it: old"]
+    assert [name for name in named if name not in shown] == []
+
+
+def test_another_programs_log_is_left_out_and_not_failed():
+    event_file("logs/a", level(1, tag="charts/episodic_return") | level(9, tag="loss"))
+    event_file("logs/b", level(2) | level(9, tag="loss"))
+    event_file("logs/crashed", level(9, tag="loss"))
+    with pytest.raises(InputError, match="--tag"):
+        imported()
+    runs, notes = imported(tag="rollout/ep_rew_mean")
+    assert runs[["config", "status"]].values.tolist() == [["b", "ok"], ["crashed", "failed"]]
+    assert "another return than the runs have, which --tag names: a/events" in notes
+
+
+def test_a_tables_rows_are_grouped_by_task_and_algorithm(platform):
+    rows = [(t, a, s) for t in ("ant", "hop") for a in ("ppo", "sac") for s in range(3)]
+    write(
+        "t.csv",
+        "Task,Algorithm,config,seed,score\n" + "".join(f"{t},{a},best,{s},{n}\n" for n, (t, a, s) in enumerate(rows)),
+    )
+    assert [(run.task, run.algorithm, run.record.key.seed) for run in read(Path("t.csv"), Options()).runs] == rows
+    assert "  hop/sac/best: task hop, algorithm sac, 3 runs, seeds 0 to 2\n" in platform("import", "t.csv").stdout
+    means = rlsearch.status("studies/t").set_index("config")["mean"].to_dict()
+    assert means == {"ant/ppo/best": 1, "ant/sac/best": 4, "hop/ppo/best": 7, "hop/sac/best": 10}
+
+    write("t.csv", "env,algo,score\nant,ppo,1\nhop,ppo,2\nant,ppo,3\n")
+    assert grouping("t.csv") == [("ant", "ppo", 0, 0), ("ant", "ppo", 1, 0), ("hop", "ppo", 0, 0)]
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("task,config,seed,score\nant,a,0,1\n,a,1,2\n", "line 3: task is empty"),
+        ("task,config,seed,score\nant,a,0,1\nant,a,0,2\n", "both seed 0 of 'a' on ant"),
+        ("config,step,score\na,10,1\na,20,2\nb,10,1\nb,20,3\n", "points of learning curves"),
+        ("config,epoch,score\na,1,1\na,2,2\na,1,1\na,2,3\n", "points of learning curves"),
+        ("trial_id,training_iteration,score\nx,9,1\ny,9,2\n", "no column config"),
+    ],
+)
+def test_rows_that_are_not_plainly_runs_are_refused(content, cause):
+    write("t.csv", content)
+    with pytest.raises(InputError, match=cause):
+        imported("t.csv")
+
+
+def test_a_table_that_gives_each_runs_length_is_still_a_table():
+    write("t.csv", "config,total_timesteps,score\na,1000,1\na,1000,2\n")
+    write("progress.csv", "config,seed,total_timesteps,score\na,0,1000,1\na,1,2000,2\n")
+    assert grouping("t.csv") == grouping("progress.csv") == [("", "a", 0, 0), ("", "a", 1, 0)]

@@ -233,6 +233,7 @@ def test_a_log_in_text_is_read_as_it_is_saved_or_left_by_a_crash(name):
     saved = {text: "", text.rstrip(): "", "\ufeff" + text.replace("\n", "\r\n\r\n"): ""}
     if name.endswith(".csv"):
         saved[text.replace(",", ";").replace(".5", ",5").upper()] = ""
+    saved[text.replace("AverageEpRet", "Average Ep Ret").replace("ep_rew_mean", "Ep Rew Mean")] = ""
     cut = text.splitlines()[-1][:4]
     saved |= {text + cut: "ends in the middle of a line", text + cut + "\0" * 99: "ends in zeros"}
     for content, note in saved.items():

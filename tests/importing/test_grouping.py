@@ -197,6 +197,13 @@ def test_one_file_of_settings_beside_several_runs_gives_none_of_them_its_seed():
     assert grouping() == [("Toy-v0", "a", 1, 0), ("Toy-v0", "a", 2, 0)]
 
 
+@pytest.mark.parametrize("seed", ["7", "7.0", '"7"'])
+def test_a_stated_seed_may_be_saved_as_text_or_with_a_point(seed):
+    write("logs/a/config.json", f'{{"train": {{"seed": {seed}}}}}')
+    monitor_file("logs/a/", [1])
+    assert grouping() == [("Toy-v0", "a", 7, 0)]
+
+
 def test_hyper_parameters_in_event_files_part_runs_of_one_name():
     from torch.utils.tensorboard import SummaryWriter
 

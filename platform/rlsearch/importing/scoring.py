@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rlsearch.errors import InputError, suggest
+from rlsearch.importing.sheet import plain
 from rlsearch.runs.record import Series
 from rlsearch.runs.scores import return_curve, return_scores
 from rlsearch.spec.search import MAX_STEPS
@@ -41,8 +42,8 @@ def choose_metric(logged: list[Collection[str]], given: str | None) -> str:
         raise InputError(f"no log has the metric '{given}'. {suggest(given, names)}")
     if not names:
         raise InputError("the logs hold no metrics")
-    spelt = {name.lower(): name for name in names}
-    usual = [spelt[name.lower()] for name in TRAINING_RETURNS if name.lower() in spelt]
+    spelt = {plain(name): name for name in names}
+    usual = [spelt[name] for name in map(plain, TRAINING_RETURNS) if name in spelt]
     with_one = [own for own in logged if any(name in own for name in usual)]
     in_all = [name for name in usual if all(name in own for own in with_one)]
     likely = in_all[:1] or usual or list(filter(names_a_return, names)) or names

@@ -50,7 +50,9 @@ class Stated:
             for names in (_TASKS, _ALGORITHMS)
         )
         seeds = (params[name] for name in sorted(params, key=len) if re.fullmatch(r"(.*[._])?seed", name))
-        seed = next((int(each) for each in seeds if type(each) in (int, float) and 0 <= each < 2**63), None)
+        seed = next(
+            (int(whole[1]) for each in seeds if (whole := re.fullmatch(r"([0-9]{1,18})(\.0)?", str(each)))), None
+        )
         kept = {name: value for name, value in params.items() if not _INCIDENTAL.fullmatch(name)}
         return cls(task, algorithm, seed, kept, **more)
 

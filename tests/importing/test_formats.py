@@ -269,6 +269,8 @@ BAD = {
     ("progress.csv", "trial_id,timesteps_total,episode_reward_mean\na,1,2\nb,1,3\n"): "rows differ in trial_id",
     ("progress.csv", "global_step,episodic_return\n1,2\n900000000000000,3\n"): "which is the limit",
     ("result.json", '{"timesteps_total": 1, "score": 2}\n{"time\n{}\n'): "line 2: each line should be one result",
+    ("progress.csv", "config,timesteps_total,score\na,1,2\nb,1,3\n"): "rows differ in config",
+    ("result.json", '[\n{"timesteps_total": 1, "score": 2}]'): "one result on each line",
     ("evaluations.npz", "PK"): "it is damaged",
 }
 

@@ -299,6 +299,14 @@ def test_another_programs_log_is_left_out_and_not_failed():
     assert "another return than the runs have, which --tag names: a/events" in notes
 
 
+@pytest.mark.parametrize("training", ["", "train"])
+def test_a_scalar_of_the_evaluation_alone_is_its_runs_curve(training):
+    for seed in (1, 2):
+        event_file(f"logs/a/seed{seed}/{training}", level(9, tag="loss"))
+        event_file(f"logs/a/seed{seed}/eval", level(seed, tag="success"))
+    assert imported(tag="success")[0][["config", "seed", "score"]].values.tolist() == [["a", 1, 1], ["a", 2, 2]]
+
+
 def test_a_tables_rows_are_grouped_by_task_and_algorithm(platform):
     rows = [(t, a, s) for t in ("ant", "hop") for a in ("ppo", "sac") for s in range(3)]
     write(

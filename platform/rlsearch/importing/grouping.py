@@ -80,6 +80,14 @@ def seeds(runs: list[Placed]) -> Iterator[int]:
         yield next(free) if seed is None else seed
 
 
+def is_evaluation(folder: str) -> bool:
+    return bool(_EVALUATION.match(folder))
+
+
+def is_training(folder: str) -> bool:
+    return folder.lower().startswith("train")
+
+
 def _grouped(items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list[Item]]:
     groups = defaultdict(list)
     for item in items:
@@ -102,10 +110,10 @@ def _without_evaluations(logs: list[Log], format: LogFormat, left_out: LeftOut) 
     for log in logs:
         if _EVALUATION.search(log.file.name.partition("tfevents")[0]):
             evaluated[log] = log.file.parent
-        elif _EVALUATION.match(log.file.parent.name):
+        elif is_evaluation(log.file.parent.name):
             evaluated[log] = log.file.parent.parent
     folders = {log.file.parent for log in logs if log not in evaluated}
-    trained = folders | {folder.parent for folder in folders if re.match("(?i)train", folder.name)}
+    trained = folders | {folder.parent for folder in folders if is_training(folder.name)}
     for log in logs:
         if evaluated.get(log) in trained:
             left_out.add(log.file, format.noun, " of an evaluation, beside the log of its training")

@@ -26,7 +26,7 @@ def read_logs(files: list[Path], format: LogFormat, decimal: str | None) -> list
     for file in files:
         with reading(file):
             logs.append(log := format.read(file, decimal))
-        log.stated = beside(file.parent) | log.stated
+            log.stated = beside(file.parent) | log.stated
     return logs
 
 
@@ -55,7 +55,7 @@ def add_runs(found: Found, logs: list[Log], root: Path, metric: str, runs: str |
     if guessed and not runs and found.format != "robot":  # A robot's logger makes a folder for each configuration.
         found.notes.append(
             f"Only their names say that the runs of {listing(list(dict.fromkeys(guessed)))} share their settings. "
-            "If they don't, --runs files makes each folder a configuration."
+            "If they don't, give them names that differ in more than a number or a time."
         )
     found.notes += _assumptions(found, metric)
     found.notes += _short_runs(found)
@@ -64,12 +64,13 @@ def add_runs(found: Found, logs: list[Log], root: Path, metric: str, runs: str |
 def _of_runs(logs: list[Log], metric: str, format: LogFormat, left_out: LeftOut) -> Iterator[Log]:
     """A log without the metric is a run that failed, unless it is a further file of a run, or another program's."""
     owners = {log.file.parent: log for log in logs if metric in log.curves}
+    above = {folder.parent: log for folder, log in owners.items() if grouping.is_evaluation(folder.name)}
     usual = {name for log in logs if metric in log.curves for name in log.curves}
     for log in logs:
         if format.metric or metric in log.curves:
             yield log
         # Writers keep hyper-parameters and evaluations in further files within a run's folder.
-        elif owner := _owner(log, owners):
+        elif owner := _owner(log, owners, above):
             owner.stated |= log.stated
             left_out.add(log.file, format.noun, " without that scalar, in a run's folder")
         elif any(map(names_a_return, log.curves.keys() - usual)):
@@ -78,11 +79,13 @@ def _of_runs(logs: list[Log], metric: str, format: LogFormat, left_out: LeftOut)
             yield log
 
 
-def _owner(log: Log, owners: dict[Path, Log]) -> Log | None:
-    """Only event files come several to a run."""
+def _owner(log: Log, owners: dict[Path, Log], above: dict[Path, Log]) -> Log | None:
+    """Only event files come several to a run. `above` has the folders whose eval/ holds the metric."""
     if "tfevents" not in log.file.name:
         return None
-    return next((owners[folder] for folder in log.file.parents if folder in owners), None)
+    own = log.file.parent
+    evaluation = above.get(own.parent if grouping.is_training(own.name) else own)
+    return next((owners[folder] for folder in log.file.parents if folder in owners), evaluation)
 
 
 def _record(run: Placed, seed: int, root: Path, found: Found, metric: str) -> RunRecord:

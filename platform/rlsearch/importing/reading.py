@@ -21,6 +21,12 @@ FORMATS = ("robot", "monitor", "tensorboard", "table", "progress", "evaluations"
 TAGGED = tuple(name for name, format in LOG_FORMATS.items() if not format.metric)
 """The formats that hold several metrics to choose from."""
 _NOUNS = {name: format.noun for name, format in LOG_FORMATS.items()} | {"table": "table"}
+# What to say of a file that the user has named, and that is in no known format.
+_LACKING = {
+    **dict.fromkeys((".xlsx", ".xls", ".ods"), "this is a workbook. In the spreadsheet, save it as 'CSV UTF-8'"),
+    ".npz": "it lacks the arrays timesteps and results of Stable-Baselines3's evaluations.npz",
+    ".json": "it should have one result on each line, with its step, as Tune's result.json has",
+}
 
 
 class Options(NamedTuple):
@@ -46,7 +52,7 @@ def read(path: Path, options: Options) -> Found:
     if formats[0] == "table":
         found, used = _table(path, by_format["table"], options), set()
     else:
-        found, logs = _logs(root, {name: by_format[name] for name in formats if name != "table"}, options, left_out)
+        found, logs = _logs(path, {name: by_format[name] for name in formats if name != "table"}, options, left_out)
         used = {root / file for record in found.records for file in record.details["files"]}
         stating = {file for log in logs for file in log.stated.files}
         left_out.no_logs = [file for file in left_out.no_logs if file not in stating]
@@ -64,11 +70,9 @@ def _by_format(path: Path, options: Options, left_out: LeftOut) -> dict[str | No
     by_format: dict[str | None, list[Path]] = defaultdict(list)
     for file in files_below(path, left_out) if path.is_dir() else [path]:
         with reading(file):
-            if file == path and file.suffix.lower() in (".xlsx", ".xls", ".ods"):
-                raise InputError("this is a workbook. In the spreadsheet, save it as 'CSV UTF-8'")
             format = log_format_of(file)
-            if file == path and not format and file.suffix.lower() == ".npz":
-                raise InputError("it lacks the arrays timesteps and results of Stable-Baselines3's evaluations.npz")
+            if file == path and not format and file.suffix.lower() in _LACKING:
+                raise InputError(_LACKING[file.suffix.lower()])
             is_text = file.suffix.lower() in SUFFIXES or (file == path and not format)
             may_be_table = is_text and (format != "progress" or options.format == "table")
             if may_be_table and score_table.is_table(read_text(file, start=True), options.objective):
@@ -86,7 +90,7 @@ def _table(path: Path, files: list[Path], options: Options) -> Found:
         return score_table.read_table(read_text(files[0]), options.objective, options.decimal)
 
 
-def _logs(root: Path, files: dict[str, list[Path]], options: Options, left_out: LeftOut) -> tuple[Found, list[Log]]:
+def _logs(path: Path, files: dict[str, list[Path]], options: Options, left_out: LeftOut) -> tuple[Found, list[Log]]:
     """Of the first format in `files` that has the curve which is asked for."""
     objective, tag = (options.objective or OBJECTIVES[0]).lower(), options.tag
     unknown = f"--objective: logs give no '{options.objective}'. {suggest(objective, OBJECTIVES)}"
@@ -99,7 +103,7 @@ def _logs(root: Path, files: dict[str, list[Path]], options: Options, left_out: 
     for name, own in files.items():
         logs = read_logs(own, LOG_FORMATS[name], options.decimal)
         try:
-            with within(root):
+            with within(path):
                 metric = LOG_FORMATS[name].metric or choose_metric([{*log.curves, *log.faults} for log in logs], tag)
         except InputError as fault:
             if not tag and any(log.curves for log in logs):
@@ -112,6 +116,6 @@ def _logs(root: Path, files: dict[str, list[Path]], options: Options, left_out: 
         if name in TAGGED:
             found.settings["tag"] = metric
             found.notes += [f"The curve is the metric '{metric}'. --tag names another."] * (options.tag is None)
-        add_runs(found, logs, root, metric, options.runs, left_out)
+        add_runs(found, logs, path if path.is_dir() else path.parent, metric, options.runs, left_out)
         return found, logs
     raise faults[0]

@@ -97,8 +97,10 @@ def _sheet(file: Path, text: str, decimal: str | None, notes: list[str]) -> Shee
 
 def _several_runs(sheet: Sheet) -> str | None:
     """The column that shows the rows to be of several runs."""
+    # Tune may change one trial's config as it goes.
+    telling = ("seed", "trialid" if "trial_id" in sheet.headings else "config")
     for place, heading in enumerate(sheet.headings):
-        if plain(heading) in ("trialid", "seed") and len({row.cells[place] for row in sheet.rows} - {""}) > 1:
+        if plain(heading) in telling and len({row.cells[place] for row in sheet.rows} - {""}) > 1:
             return heading
     return None
 

@@ -159,7 +159,7 @@ def test_tunes_trials_are_grouped_by_their_parameters_and_a_crashed_one_has_fail
                 f"{folder}/error.txt", f"Failure # 1 (occurred at 2025-01-01_10-00-0{2 * number - 3})\nKeyError: 'x'\n"
             )
     runs, _ = imported(format=format)
-    assert runs[["config", "seed", "score", "error"]].fillna("").values.tolist() == [
+    assert runs[["config", "seed", "score", "error"]].astype(object).fillna("").values.tolist() == [
         ["PPO/lr=1e-05", 1, 1, ""],
         ["PPO/lr=1e-05", 2, 2, ""],
         ["PPO/lr=2e-05", 1, 3, ""],

@@ -194,3 +194,52 @@ def test_what_would_stop_it_later_is_refused_before_any_run(fields, message, tmp
     monkeypatch.setitem(sys.modules, "cmaes", None)
     with pytest.raises(InputError, match=message):
         prepare(proposing(**fields), tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("settings", "seeds", "sentence"),
+    [
+        ({}, 10, "11 of the 24 proposals can learn"),
+        ({}, 1, "7 of the 24 proposals can learn"),
+        ({"lag": 0, "options": {"n_startup_trials": 4}}, 1, "20 of the 24 proposals can learn"),
+        ({"sampler": "NSGAII"}, 10, "None of the 24 proposals can learn"),
+        ({"sampler": "NSGAII", "options": {"population_size": 8}}, 10, "13 of the 24 proposals can learn"),
+    ],
+)
+def test_the_plan_counts_the_proposals_that_can_learn(settings, seeds, sentence, tmp_path):
+    search = proposing(params=dict.fromkeys("uvwxyz", X["x"]), samples=24, seeds=seeds, optuna=settings)
+    (remark,) = prepare(search, tmp_path).searcher.remarks()
+    assert remark.startswith(sentence)
+    # Until they use a result, these samplers draw just what the random one does.
+    search_inline(search, tmp_path)
+    study = optuna.create_study(sampler=optuna.samplers.RandomSampler(seed=0))
+    at_random = [[trial.suggest_float(name, -1, 1) for name in "uvwxyz"] for trial in (study.ask() for _ in range(24))]
+    blind = (runs(tmp_path).groupby("config")[list("uvwxyz")].first().to_numpy() == at_random).all(axis=1).sum()
+    assert sentence.startswith(f"{24 - blind or None} of")
+
+
+def test_quasi_random_points_follow_the_root_seed(tmp_path):
+    for seed in (0, 1):
+        search_inline(proposing(samples=6, seed=seed, optuna={"sampler": "QMC"}), tmp_path / str(seed))
+    assert not set(runs(tmp_path / "0")["x"]) & set(runs(tmp_path / "1")["x"])
+
+
+def test_the_sampler_is_given_each_step(tmp_path):
+    params = {"x": tune.quniform(-1, 1, 0.25), "n": tune.qrandint(3, 22, 5)}
+    search_inline(proposing(params=params, samples=30, optuna={"sampler": Listener, "lag": 0}), tmp_path)
+    table = runs(tmp_path)
+    assert [told for told, _ in Listener.told] == table[["x", "n"]][:-1].to_dict("records")
+    assert set(table["n"]) == {5, 10, 15, 20}
+
+
+def test_a_space_in_which_most_draws_do_not_go_together_is_searched(tmp_path):
+    params = {"x": tune.uniform(-1, 9), "above": {"uniform": ["x", 0]}}
+    assert len(search_inline(proposing(params=params, samples=12), tmp_path)) == 12
+    with pytest.raises(InputError, match="low must not be above high"):
+        prepare(proposing(params={**params, "x": tune.uniform(1, 9)}), tmp_path)
+
+
+@pytest.mark.parametrize(("samples", "cells"), [(20, 20), (27, 24)])
+def test_no_sample_is_lost_to_a_repeat_while_cells_are_left(samples, cells, tmp_path):
+    params = {"x": tune.choice([-1, -0.5, 0, 0.25, 0.5, 1]), "n": tune.randint(0, 4)}
+    assert len(search_inline(proposing(params=params, samples=samples, optuna={"lag": 0}), tmp_path)) == cells

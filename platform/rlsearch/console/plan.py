@@ -53,8 +53,4 @@ def _outline(experiment: Experiment) -> str:
     text = f"{search.algorithm} on {search.host}: {size} × {search.steps:,} steps, "
     text += f"{'raced in at most ' * bool(search.race)}{count(budget['search'], 'run')}"
     text += f", then {budget['confirm']:,} to confirm on {search.confirm.host}" if search.confirm else ""
-    if repeated := len(experiment.searcher.repeats):
-        draws = experiment.searcher.count - len(experiment.searcher.named) + repeated
-        different = count(draws - repeated, "different configuration")
-        text = f"The {count(draws, 'draw')} hold only {different}, each run once. {text}"
-    return text
+    return " ".join([*experiment.searcher.remarks(), text])

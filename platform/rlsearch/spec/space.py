@@ -21,6 +21,9 @@ from rlsearch.spec.distributions import Computed, Config, Distribution, Fixed, G
 from rlsearch.spec.notation import as_data
 from rlsearch_hosts.parameters import Parameters
 
+_EXAMPLES = 30
+_MOST_REFUSALS = 300
+
 
 class Space:
     """Nested settings go by dotted names here, such as `model.activation`."""
@@ -77,6 +80,18 @@ class Space:
         """A whole configuration, drawn at random but for the values `given`."""
         values = self.draw(given, lambda label, domain: domain.sample(random_state=generator(seed, label)), seed)
         return self.complete(values)
+
+    def examples(self, seed: int) -> dict[str, dict[str, Any]]:
+        """Draws to check a search with, for a searcher that draws again when values don't go together."""
+        found, refusals = [], []
+        while len(found) < _EXAMPLES and len(refusals) < _MOST_REFUSALS:
+            try:
+                found.append(self.sample({}, [seed, len(found) + len(refusals)]))
+            except InputError as error:
+                refusals.append(error)
+        if not found:
+            raise refusals[0]
+        return {f"example {number}": params for number, params in enumerate(found)}
 
     def named(self, given: dict[str, Any]) -> dict[str, Any]:
         """A named configuration's values: those `given`, over whatever needs no draw."""

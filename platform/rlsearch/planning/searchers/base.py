@@ -43,6 +43,10 @@ class Searcher:
         """Configurations to check the search with."""
         return self.known()
 
+    def remarks(self) -> list[str]:
+        """What the user should know before it starts, a sentence each."""
+        return []
+
     def _unused(self, name: str) -> str:
         if name in self.named:
             raise InputError(f"configs: '{name}' is also the name of a drawn configuration. Choose another")

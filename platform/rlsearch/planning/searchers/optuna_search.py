@@ -19,13 +19,18 @@ from rlsearch.errors import InputError, suggest
 from rlsearch.planning.searchers.base import Configs, Notes, SequentialSearcher, sample_name
 from rlsearch.runs.validation import within
 from rlsearch.spec import usercode
+from rlsearch.spec.scales import Scale
 from rlsearch.spec.search import Optuna, Search
 from rlsearch.spec.space import Space
+from rlsearch.study.names import identity
+from rlsearch_analysis.phrases import count
 
-_EXAMPLES = 30
 _REHEARSAL = 11
 """Optuna's samplers draw up to ten proposals at random, and import what they need only after that."""
 _TRIES = 20
+"""How often the sampler is asked for a usable proposal, before one is drawn at random."""
+_RANDOM_TRIES = 1_000
+_NEVER_LEARN = ("RandomSampler", "QMCSampler", "BruteForceSampler", "GridSampler")
 
 
 class OptunaSearch(SequentialSearcher):
@@ -58,6 +63,23 @@ class OptunaSearch(SequentialSearcher):
             return self._settings.lag
         return max(3, math.ceil(8 / runs) - 1, proposed // 4)
 
+    def remarks(self) -> list[str]:
+        sampler, samples = self._study.sampler, self.count - len(self.named)
+        name, needed = type(sampler).__name__, _results_needed(sampler, len(self.space.random))
+        if name in _NEVER_LEARN:
+            return [f"{name} learns nothing from results."]
+        if needed is None:
+            return []
+        runs = (self.search.race.start or 1 if self.search.race else self.search.seeds) * self.search.repeats
+        made = told = 0
+        while made < samples and told < needed:
+            made += 1
+            told += made - told > self.lag(made, runs)
+        return [
+            f"{samples - made or 'None'} of the {count(samples, 'proposal')} can learn from results: {name} draws at "
+            f"random until it has {needed}, and the latest aren't waited for."
+        ]
+
     def proposals(self, notes: Notes) -> Iterator[tuple[str, dict[str, Any]]]:
         with _calling_optuna():
             self._begin()
@@ -67,12 +89,10 @@ class OptunaSearch(SequentialSearcher):
                 if (stored := notes.recall(f"proposed {name}", trial.params)) != trial.params:
                     # Another release of Optuna, or a sampler with no seed: it must learn from what was really run.
                     self._finish(trial, None)
-                    self._study.enqueue_trial(stored)
-                    trial = self._study.ask()
-                    params = self._values(trial)
+                    trial, params = self._imposed(stored)
             notes.remember(**{f"proposed {name}": trial.params})
             self._trials[name] = trial
-            self._seen.add(repr(params))
+            self._seen.add(identity(params))
             yield name, params
 
     def proposed_before(self, notes: Notes) -> list[str]:
@@ -92,8 +112,7 @@ class OptunaSearch(SequentialSearcher):
 
     def examples(self) -> Configs:
         with within("params"):
-            drawn = {f"example {i}": self.space.sample({}, [self.search.seed, i]) for i in range(_EXAMPLES)}
-        return {**self.named, **drawn}
+            return {**self.named, **self.space.examples(self.search.seed)}
 
     @property
     def _worst(self) -> float:
@@ -103,23 +122,45 @@ class OptunaSearch(SequentialSearcher):
         direction = StudyDirection.MAXIMIZE if self.search.mode == "max" else StudyDirection.MINIMIZE
         self._study = optuna.create_study(sampler=self._sampler(), direction=direction)
         self._trials: dict[str, optuna.Trial] = {}
-        self._seen: set[str] = set()
+        self._seen = set(map(identity, self.named.values()))
+        self._at_random = optuna.create_study(sampler=optuna.samplers.RandomSampler(self.search.seed))
+        self._exhausted = False
 
     def _propose(self) -> tuple[optuna.Trial, dict[str, Any]]:
         """Asks again if the values don't go together, or if they would only repeat earlier runs, seed for seed."""
-        tries = 0
-        while True:
-            trial, tries = self._study.ask(), tries + 1
+        for _ in range(_TRIES):
+            trial = self._study.ask()
             try:
                 params = self._values(trial)
             except InputError:
-                if tries >= _TRIES:
-                    raise
                 self._finish(trial, self._worst)
                 continue
-            if repr(params) not in self._seen or tries >= _TRIES:
+            if self._exhausted or identity(params) not in self._seen:
                 return trial, params
             self._finish(trial, None)
+        return self._imposed(self._new_draw())
+
+    def _new_draw(self) -> dict[str, Any]:
+        """Optuna's values for a random configuration: one that is yet to be proposed, if any is left."""
+        usable, refusal = None, InputError()
+        for _ in range(_RANDOM_TRIES):
+            trial = self._at_random.ask()
+            try:
+                if identity(self._values(trial)) not in self._seen:
+                    return trial.params
+                usable = trial.params
+            except InputError as error:
+                refusal = error
+        if usable is None:
+            raise refusal
+        self._exhausted = True
+        return usable
+
+    def _imposed(self, values: dict[str, Any]) -> tuple[optuna.Trial, dict[str, Any]]:
+        """A trial with these of Optuna's values, whatever the sampler would have proposed."""
+        self._study.enqueue_trial(values)
+        trial = self._study.ask()
+        return trial, self._values(trial)
 
     def _values(self, trial: optuna.Trial) -> dict[str, Any]:
         return self.space.complete(self.space.draw({}, partial(_suggest, trial)))
@@ -154,21 +195,27 @@ def _sampler_factory(settings: Optuna, seed: int, load: Callable[[str], Any]) ->
         return partial(copy.deepcopy, kind)
     if not callable(kind):
         raise InputError(f"sampler: should be a sampler, its class or its name, got {kind!r:.80}")
-    seeded = {"seed": seed} if "seed" in inspect.signature(kind).parameters else {}
+    # Unscrambled, a quasi-random sequence is the same for every seed.
+    defaults = {"seed": seed, "scramble": True}
+    seeded = {name: value for name, value in defaults.items() if name in inspect.signature(kind).parameters}
     return lambda: kind(**{**seeded, **copy.deepcopy(settings.options)})
+
+
+def _results_needed(sampler: Any, parameters: int) -> int | None:
+    """How many results a sampler waits for before it uses any, if that is known. Optuna has no public name for it."""
+    if isinstance(sampler, optuna.samplers.CmaEsSampler):
+        generation = getattr(sampler, "_popsize", None) or 4 + int(3 * math.log(parameters))
+        return getattr(sampler, "_n_startup_trials", 1) + generation
+    return getattr(sampler, "population_size", None) or getattr(sampler, "_n_startup_trials", None)
 
 
 def _suggest(trial: optuna.Trial, label: str, domain: Any) -> Any:
     if isinstance(domain, sample.Categorical):
         return trial.suggest_categorical(label, list(domain.categories))
-    sampler, step = domain.get_sampler(), None
-    if isinstance(sampler, sample.Quantized):
-        step, sampler = sampler.q, sampler.sampler
-    log = isinstance(sampler, sample.LogUniform)
-    if isinstance(sampler, sample.Normal):
+    scale = Scale.of(domain)
+    if scale.normal:
         raise NotImplementedError(f"can't propose {label.partition('|')[0]} from a normal distribution. Use uniform")
-    if isinstance(domain, sample.Integer):
-        value: float = trial.suggest_int(label, domain.lower, domain.upper - (step is None), log=log)
-    else:
-        value = trial.suggest_float(label, domain.lower, domain.upper, log=log)
-    return min(max(round(value / step) * step, step if log else domain.lower), domain.upper) if step else value
+    step = None if scale.log else scale.step  # Optuna takes no step on a logarithmic scale.
+    if scale.whole:
+        return scale.nearest(trial.suggest_int(label, int(scale.low), int(scale.high), step=step or 1, log=scale.log))
+    return scale.nearest(trial.suggest_float(label, scale.low, scale.high, step=step, log=scale.log))

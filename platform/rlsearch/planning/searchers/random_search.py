@@ -11,6 +11,7 @@ from rlsearch.runs.validation import within
 from rlsearch.spec.search import MAX_CONFIGS, Search
 from rlsearch.spec.space import Space
 from rlsearch.study.names import identity, versions
+from rlsearch_analysis.phrases import count
 
 
 class RandomSearch(Searcher):
@@ -37,6 +38,12 @@ class RandomSearch(Searcher):
 
     def known(self) -> Configs:
         return self._known
+
+    def remarks(self) -> list[str]:
+        different = self.count - len(self.named)
+        draws = count(different + len(self.repeats), "draw")
+        text = f"The {draws} hold only {count(different, 'different configuration')}, each run once."
+        return [text] if self.repeats else []
 
     def _draw_all(self) -> Configs:
         stored = {entry.get("name"): entry for entry in self.search.drawn}

@@ -46,7 +46,7 @@ def _no_ray(monkeypatch):
         (PPO + "samples: 1\nparams: {clip: {unifrom: [0.1, 0.3]}}", "Did you mean 'uniform'?"),
         (PPO + "samples: 1\nparams: {minibatch_size: {pow2: [8, batchsize]}}", "Did you mean 'batch_size'?"),
         (TOY + "samples: 1\nparams: {a: {pow2: [8, b]}, b: {pow2: [8, a]}}", "depend on each other"),
-        (TOY + "samples: 1\nparams: {a: 2, b: {by: a, cases: {1: 5}}}", "no case for a = 2"),
+        (TOY + "samples: 1\nparams: {a: {choice: [up, down]}, b: {by: a, cases: {upp: 5}}}", "which a never is"),
         (PPO + "params: {clip: {uniform: [0.1, 0.3]}}", "samples: is required"),
         (PPO + "params: {clip: {grid: []}}", "one or more values"),
         (PPO + "params: {clip: {grid: [0.1, 0.1]}}", "holds a value twice"),

@@ -1,20 +1,28 @@
-"""What each kind of distribution means: how it is checked, drawn by Tune, and proposed by Optuna."""
+"""What each kind of distribution means: how it is checked and drawn, and where a value lies within it."""
 
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from difflib import get_close_matches
-from typing import Any
+from functools import cached_property
+from typing import Any, Literal
 
 from ray import tune
 from ray.tune.search.sample import Domain
 
 from rlsearch.errors import InputError
 from rlsearch.runs.validation import within
+from rlsearch.spec.scales import Scale
 
 Values = Mapping[str, Any]
 Pick = Callable[[str, Domain], Any]
 """Chooses a value from one of Tune's domains, given a label that is the same for the same parameter."""
+Edge = Literal["low", "high"]
+
+LEFT_OUT: Any = object()
+"""What is drawn for a parameter that doesn't apply."""
+EDGE = 0.05
+"""The share of a range, at either end, that counts as its edge."""
 
 _TUNE_RANGES = ("uniform", "loguniform", "randint", "lograndint", "randn")
 _RANGES = (*_TUNE_RANGES, *(f"q{kind}" for kind in _TUNE_RANGES), "horizon", "pow2")
@@ -32,6 +40,14 @@ class Distribution:
     def extremes(self) -> list[Any]:
         """Values that bound what can be drawn, as far as that is known beforehand."""
         return []
+
+    def share(self, value: Any, known: Values) -> float | None:
+        """Where `value` lies, from 0 to 1, such that the quantile there is `value`. None if that can't be said."""
+        return None
+
+    def edge(self, value: Any, known: Values) -> Edge | None:
+        """The end at which `value` lies, if the values have an order and a middle."""
+        return None
 
 
 @dataclass
@@ -52,10 +68,22 @@ class Choice(Distribution):
 
     def draw(self, name: str, known: Values, pick: Pick) -> Any:
         # By position, since a value may be a list or a mapping.
-        return self.values[pick(name, tune.choice(range(len(self.values))))]
+        return self.values[pick(name, self._positions)]
 
     def extremes(self) -> list[Any]:
         return self.values
+
+    def share(self, value: Any, known: Values) -> float | None:
+        return (self.values.index(value) + 0.5) / len(self.values) if value in self.values else None
+
+    def edge(self, value: Any, known: Values) -> Edge | None:
+        if not all(map(is_number, [value, *self.values])) or len(set(self.values)) < 3:
+            return None
+        return "low" if value <= min(self.values) else "high" if value >= max(self.values) else None
+
+    @cached_property
+    def _positions(self) -> Domain:
+        return tune.choice(range(len(self.values)))
 
 
 class Grid(Choice):
@@ -69,8 +97,7 @@ class Range(Distribution):
             raise InputError(f"{kind} takes {'[low, high, step]' if size == 3 else '[low, high]'}, got {bounds}")
         self.kind, self.bounds = kind, bounds
         self.needs = tuple(bound for bound in bounds if isinstance(bound, str))
-        if not self.needs:
-            self._domain({})
+        self._fixed_domain = None if self.needs else self._new_domain(bounds)
 
     def draw(self, name: str, known: Values, pick: Pick) -> Any:
         return self._scale(pick(name, self._domain(known)))
@@ -87,11 +114,33 @@ class Range(Distribution):
         margin = 1e-12 * (domain.upper - domain.lower)
         return [self._scale(domain.lower + margin), self._scale(domain.upper - margin)]
 
+    def share(self, value: Any, known: Values) -> float | None:
+        if not is_number(value):
+            return None
+        if self.kind == "horizon":
+            value = 1 / (1 - value) if value < 1 else math.inf
+        elif self.kind == "pow2":
+            value = math.log2(max(value, 1))
+        return Scale.of(self._domain(known)).share(value)
+
+    def edge(self, value: Any, known: Values) -> Edge | None:
+        scale = Scale.of(self._domain(known))
+        low, middle, high = (self._scale(scale.quantile(share)) for share in (EDGE, 0.5, 1 - EDGE))
+        if not is_number(value) or scale.normal or not low < middle < high:
+            return None
+        return "low" if value <= low else "high" if value >= high else None
+
     def _scale(self, drawn: Any) -> Any:
         return {"horizon": lambda h: 1 - 1 / h, "pow2": lambda e: 2 ** int(e)}.get(self.kind, lambda x: x)(drawn)
 
     def _domain(self, known: Values) -> Domain:
-        bounds = [known[bound] if isinstance(bound, str) else bound for bound in self.bounds]
+        if self._fixed_domain is not None:
+            return self._fixed_domain
+        if missing := [name for name in self.needs if name not in known]:
+            raise InputError(f"its bound '{missing[0]}' is left out of this configuration")
+        return self._new_domain([known[bound] if isinstance(bound, str) else bound for bound in self.bounds])
+
+    def _new_domain(self, bounds: list[Any]) -> Domain:
         kind, (low, high) = self.kind, bounds[:2]
         try:
             if kind.endswith("randint"):
@@ -133,14 +182,21 @@ class By(Distribution):
         self.random = any(case.random for case in self.cases.values())
 
     def draw(self, name: str, known: Values, pick: Pick) -> Any:
-        value = known[self.parameter]
-        case = next((case for case in self.cases if case == value), "else")
-        if case not in self.cases:
-            raise InputError(f"no case for {self.parameter} = {value!r}. Add it, or 'else'")
-        return self.cases[case].draw(f"{name}|{case}", known, pick)
+        case = self._case(known)
+        return self.cases[case].draw(f"{name}|{case}", known, pick) if case in self.cases else LEFT_OUT
 
     def extremes(self) -> list[Any]:
         return [value for case in self.cases.values() for value in case.extremes()]
+
+    def share(self, value: Any, known: Values) -> float | None:
+        return self.cases.get(self._case(known), Distribution()).share(value, known)
+
+    def edge(self, value: Any, known: Values) -> Edge | None:
+        return self.cases.get(self._case(known), Distribution()).edge(value, known)
+
+    def _case(self, known: Values) -> Any:
+        value = known.get(self.parameter, LEFT_OUT)
+        return next((case for case in self.cases if case == value), "else")
 
 
 @dataclass
@@ -158,6 +214,10 @@ class Config(dict[str, Any]):
 
     def __getattr__(self, name: str) -> Any:
         return self if name == "config" and name not in self else self[name]
+
+
+def is_number(value: Any) -> bool:
+    return isinstance(value, int | float) and not isinstance(value, bool)
 
 
 def parse(data: Any) -> Distribution | None:

@@ -4,7 +4,7 @@ import math
 from typing import Any, NamedTuple
 
 from ray.tune.search import sample
-from scipy.special import ndtri
+from scipy.special import ndtr, ndtri
 
 _NORMAL_TAIL = 1e-3
 """A normal distribution has no ends, so its quantiles stop this far from 0 and 1."""
@@ -41,11 +41,20 @@ class Scale(NamedTuple):
         if self.normal:
             mean, sd = self.normal
             return self.nearest(mean + sd * float(ndtri(min(max(share, _NORMAL_TAIL), 1 - _NORMAL_TAIL))))
-        # A whole number stands for the stretch up to the next one.
+        # As in Tune's draws, a whole number stands for the stretch up to the next one.
         unit = (self.step or 1) * self.whole
         low, high = self.low, self.high + unit
         value = low * (high / low) ** share if self.log else low + share * (high - low)
         return self.nearest(math.floor(value / unit) * unit if unit else value)
+
+    def share(self, value: float) -> float:
+        """The inverse of `quantile`. A value beyond an end counts as that end."""
+        if self.normal:
+            return float(ndtr((value - self.normal[0]) / (self.normal[1] or 1)))
+        unit = (self.step or 1) * self.whole
+        ends_and_value = self.low, self.high + unit, self.nearest(value) + unit / 2
+        low, high, middle = map(math.log, ends_and_value) if self.log else ends_and_value
+        return (middle - low) / (high - low) if high > low else 0.5
 
 
 def quantile(domain: Any, share: float) -> Any:

@@ -5,7 +5,7 @@ import math
 import random
 import zlib
 from collections import ChainMap
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
@@ -17,8 +17,22 @@ from pydantic import TypeAdapter, ValidationError
 from rlsearch.errors import InputError, suggest
 from rlsearch.runs.nesting import flatten, nest
 from rlsearch.runs.validation import explain, respell, validate, within
-from rlsearch.spec.distributions import Computed, Config, Distribution, Fixed, Grid, Pick, Values, parse
+from rlsearch.spec.distributions import (
+    LEFT_OUT,
+    By,
+    Choice,
+    Computed,
+    Config,
+    Distribution,
+    Edge,
+    Fixed,
+    Grid,
+    Pick,
+    Values,
+    parse,
+)
 from rlsearch.spec.notation import as_data
+from rlsearch.spec.scales import quantile
 from rlsearch_hosts.parameters import Parameters
 
 _EXAMPLES = 30
@@ -49,6 +63,7 @@ class Space:
             raise InputError(f"parameters depend on each other: {' -> '.join(error.args[1])}") from None
         self.grid = {name: d.values for name, d in self._distributions.items() if isinstance(d, Grid)}
         self.random = [name for name, d in self._distributions.items() if d.random]
+        self.varying = [*self.random, *self.grid]
         self.computed = {name: d for name, d in self._distributions.items() if isinstance(d, Computed)}
 
     @property
@@ -76,6 +91,18 @@ class Space:
             waiting.remove(ready)
         return values
 
+    def at(self, shares: Mapping[str, float], seed: list[int]) -> dict[str, Any]:
+        """The whole configuration in which each of `varying` is at that quantile of its distribution."""
+        return self.complete(self.draw({}, lambda label, domain: quantile(domain, shares[label.split("|")[0]]), seed))
+
+    def shares(self, values: Values) -> dict[str, float | None]:
+        """The inverse of `at`, as far as there is one."""
+        return self._locate(values, lambda distribution: distribution.share)
+
+    def edges(self, values: Values) -> dict[str, Edge]:
+        """The parameters whose value lies at an end of its range."""
+        return {name: edge for name, edge in self._locate(values, lambda each: each.edge).items() if edge}
+
     def sample(self, given: Values, seed: list[int]) -> dict[str, Any]:
         """A whole configuration, drawn at random but for the values `given`."""
         values = self.draw(given, lambda label, domain: domain.sample(random_state=generator(seed, label)), seed)
@@ -83,7 +110,8 @@ class Space:
 
     def examples(self, seed: int) -> dict[str, dict[str, Any]]:
         """Draws to check a search with, for a searcher that draws again when values don't go together."""
-        found, refusals = [], []
+        found: list[dict[str, Any]] = []
+        refusals: list[InputError] = []
         while len(found) < _EXAMPLES and len(refusals) < _MOST_REFUSALS:
             try:
                 found.append(self.sample({}, [seed, len(found) + len(refusals)]))
@@ -102,7 +130,7 @@ class Space:
                 known = ChainMap(values, self._defaults)
                 if all(need in known for need in distribution.needs):
                     with within(name):
-                        values[name] = distribution.draw(name, known, lambda label, domain: None)
+                        _put(values, name, distribution.draw(name, known, lambda label, domain: None))
         return values
 
     def complete(self, values: Values) -> dict[str, Any]:
@@ -114,6 +142,13 @@ class Space:
         given = {name.split(".")[0] for name in self.data}
         defaults = {name: value for name, value in self._defaults.items() if name not in given}
         return {**self.data, **flatten(as_data(defaults))}
+
+    def _locate(self, values: Values, method: Callable[[Distribution], Callable[[Any, Values], Any]]) -> dict[str, Any]:
+        found: dict[str, Any] = dict.fromkeys(self.varying)
+        for name in found.keys() & values.keys():
+            with suppress(InputError):  # A named configuration may have values that no draw would.
+                found[name] = method(self._distributions[name])(values[name], values)
+        return found
 
     def _read(self, params: Mapping[str, Any], prefix: str) -> None:
         for key, data in params.items():
@@ -136,6 +171,8 @@ class Space:
                 raise InputError(
                     f"'{need}' is neither a number nor a parameter. {suggest(need, [*self.data, *fields])}"
                 )
+        if isinstance(distribution, By) and "else" not in distribution.cases:
+            _check_cases(distribution, self._distributions.get(distribution.parameter))
         if isinstance(distribution, Grid) and len(set(map(repr, distribution.values))) < len(distribution.values):
             raise InputError("the grid holds a value twice")
         if name not in fields:
@@ -159,7 +196,7 @@ class Space:
             return False
         with within(name):
             if not isinstance(distribution, Computed):
-                values[name] = as_data(distribution.draw(name, ChainMap(values, self._defaults), pick))
+                _put(values, name, distribution.draw(name, ChainMap(values, self._defaults), pick))
                 return True
             if distribution.domain is None:
                 raise InputError("a stored search holds no sample_from function. Run the Python search file instead")
@@ -174,6 +211,22 @@ class Space:
                 value.sample(random_state=generator(seed or [], name)) if hasattr(value, "sample") else value
             )
         return True
+
+
+def _put(values: dict[str, Any], name: str, drawn: Any) -> None:
+    if drawn is not LEFT_OUT:
+        values[name] = as_data(drawn)
+
+
+def _check_cases(by: By, parent: Distribution | None) -> None:
+    """A value with no case leaves the parameter out, so a case that is mistyped must not pass for that."""
+    values = parent.values if isinstance(parent, Choice) else []
+    strays = [case for case in by.cases if case not in values]
+    if strays and (without := [value for value in values if value not in list(by.cases)]):
+        raise InputError(
+            f"has a case for {strays[0]!r}, which {by.parameter} never is, and none for {without[0]!r}. "
+            "Correct that case, or remove it"
+        )
 
 
 def generator(seed: list[int], label: str) -> np.random.Generator:

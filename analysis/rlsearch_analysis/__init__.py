@@ -7,9 +7,11 @@ from importlib import import_module
 from typing import Any
 
 _NAMES = {
+    "aggregates": ["aggregate_scores", "performance_profile", "probability_of_improvement", "sample_efficiency"],
     "bootstrap": ["bootstrap_interval", "bootstrap_means", "normality"],
     "comparison": ["compare_scores", "seeds_needed"],
     "curves": ["curve_bands"],
+    "decisions": ["decide", "decision_rounds"],
     "effects": ["expected_best", "importances"],
     "estimates": [
         "chance_of_meeting",
@@ -25,6 +27,7 @@ _NAMES = {
     "ranking": ["rank"],
     "report": ["build_report"],
     "results": ["Results"],
+    "scaling": ["scale_scores"],
 }
 _MODULES = {name: module for module, names in _NAMES.items() for name in names}
 __all__ = sorted(_MODULES)

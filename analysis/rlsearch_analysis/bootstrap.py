@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 from scipy import stats
 
 from rlsearch_analysis.estimates import Interval, as_sample, varies
+from rlsearch_analysis.moments import in_units, mean_of, standardised
 
 __all__ = ["bootstrap_interval", "bootstrap_means", "normality"]
 
@@ -19,7 +20,8 @@ def bootstrap_means(scores: ArrayLike, resamples: int = 10_000, seed: int = 0) -
     random = np.random.default_rng(seed)
     batch = max(1, 2**20 // len(sample))
     sizes = [min(batch, resamples - done) for done in range(0, resamples, batch)]
-    return np.concatenate([random.choice(sample, (size, len(sample))).mean(axis=1) for size in sizes])
+    small, unit = in_units(sample)
+    return unit * np.concatenate([random.choice(small, (size, len(sample))).mean(axis=1) for size in sizes])
 
 
 def bootstrap_interval(
@@ -37,7 +39,7 @@ def bootstrap_interval(
         return Interval(np.nan, np.nan)
     low, high = np.quantile(bootstrap_means(sample, resamples, seed), [(1 - confidence) / 2, (1 + confidence) / 2])
     if method == "basic":
-        low, high = 2 * sample.mean() - high, 2 * sample.mean() - low
+        low, high = (mean := mean_of(sample)) - (high - mean), mean - (low - mean)
     return Interval(float(low), float(high))
 
 
@@ -46,4 +48,4 @@ def normality(means: ArrayLike) -> float:
     sample = as_sample(means)
     if len(sample) < 20 or not varies(sample):
         return np.nan
-    return float(stats.normaltest((sample - sample.mean()) / np.ptp(sample)).pvalue)
+    return float(stats.normaltest(standardised(sample)).pvalue)

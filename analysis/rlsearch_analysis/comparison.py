@@ -1,5 +1,6 @@
 """Is A better than B, and how many seeds would tell."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -7,9 +8,10 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy import special, stats
 
-from rlsearch_analysis.estimates import as_sample, varies
+from rlsearch_analysis.estimates import as_sample
+from rlsearch_analysis.moments import ROUNDING, are_level, mean_of, sd_of
 from rlsearch_analysis.results import Mode, sign_of
-from rlsearch_analysis.scoring import ROUNDING
+from rlsearch_analysis.task_scores import Estimate, TaskScores
 
 __all__ = ["Comparison", "compare_scores", "seeds_needed"]
 
@@ -34,10 +36,20 @@ class Difference(NamedTuple):
             return float(2 * special.stdtr(self.freedom, -abs(self.value) / self.error))
         return self.exact_p
 
+    @property
+    def p_ahead(self) -> float:
+        """One-sided, for A's mean being the higher."""
+        return self.p / 2 if self.value > 0 else 1 - self.p / 2
+
+    def interval(self, confidence: float = 0.95) -> tuple[float, float]:
+        half = Estimate(self.value, self.error, self.freedom).half_width(confidence)
+        return self.value - half, self.value + half
+
 
 class Comparison(NamedTuple):
     test: str
-    """`paired t`, `Welch`, `permutation` where neither side varies, or `none` where a side has under two seeds."""
+    """`paired t`, `Welch`, `permutation` where neither side varies, or `none` where a side has under two seeds or
+    the scores are too large."""
     difference: float
     """A's mean less B's; for the paired test, on the shared seeds."""
     low: float
@@ -58,61 +70,86 @@ def compare_scores(a: ArrayLike, b: ArrayLike, paired: bool = False, mode: Mode 
     With `paired`, two series are matched by their index, which holds the seeds, and two arrays by position.
     """
     first, second = as_sample(a), as_sample(b)
-    shared = None
+    seeds = np.arange(len(first)), np.arange(len(second))
     if paired and isinstance(a, pd.Series) and isinstance(b, pd.Series):
         if not (a.index.is_unique and b.index.is_unique):
             raise ValueError("Paired scores need each seed once. Take the mean of a seed's repeats first.")
-        shared = (a - b).dropna().to_numpy(float)
-    elif paired:
-        if len(first) != len(second):
-            raise ValueError(f"Paired scores must be equally many, but are {len(first)} and {len(second)}.")
-        shared = first - second
-    found = difference(first, second, shared)
-    half = special.stdtrit(found.freedom, 0.975) * found.error
+        codes = pd.factorize(a.index.append(b.index))[0]
+        seeds = codes[: len(a)], codes[len(a) :]
+    elif paired and len(first) != len(second):
+        raise ValueError(f"Paired scores must be equally many, but are {len(first)} and {len(second)}.")
+    found = Difference("none", np.nan)
+    if len(first) and len(second):
+        one = TaskScores(first, np.zeros(len(first), int), seeds[0], paired)
+        found = difference(one, TaskScores(second, np.zeros(len(second), int), seeds[1], paired), paired)
+    return described(found, chance_better(sign_of(mode) * first, sign_of(mode) * second))
+
+
+def described(found: Difference, chance: float) -> Comparison:
     is_paired = found.test == "paired t"
+    low, high = found.interval()
     return Comparison(
         test=found.test,
         difference=found.value,
-        low=float(found.value - half),
-        high=float(found.value + half),
+        low=low,
+        high=high,
         p=found.p,
-        chance_better=chance_better(sign_of(mode) * first, sign_of(mode) * second),
+        chance_better=chance,
         shared_seeds=int(found.freedom) + 1 if is_paired else 0,
         seeds_needed=float(seeds_needed(found.value, found.sd, paired=is_paired)),
     )
 
 
-def difference(a: np.ndarray, b: np.ndarray, shared: np.ndarray | None) -> Difference:
-    """Choose the test. `shared` holds the differences on the seeds that both have."""
-    if not len(a) or not len(b):
-        return Difference("none", np.nan)
-    gap = float(a.mean() - b.mean())
-    if min(len(a), len(b)) < 2:
+def difference(a: TaskScores, b: TaskScores, paired: bool) -> Difference:
+    """Of the means over tasks. This chooses the test."""
+    gap = 0.0 if are_level(a.mean.value, b.mean.value) else a.mean.value - b.mean.value
+    fewest = min(a.fewest, b.fewest)
+    if fewest < 2:
         return Difference("none", gap)
-    rounding = ROUNDING * max(np.abs(a).max(), np.abs(b).max())
-    # Pairing on a few seeds of many would throw most runs away. And differences that are all the same would give
-    # certainty from two seeds, so those are judged by the runs' own spread.
-    if shared is not None and len(shared) >= max(2, min(len(a), len(b)) / 2):
-        sd = float(shared.std(ddof=1))
-        if rounding < sd < np.inf:
-            return Difference("paired t", float(shared.mean()), sd / np.sqrt(len(shared)), len(shared) - 1, sd)
-    if varies(a) or varies(b):
-        sizes = np.array([len(a), len(b)])
-        variances = np.array([a.var(ddof=1), b.var(ddof=1)])
-        parts = variances / sizes
-        freedom = 1 / ((parts / parts.sum()) ** 2 / (sizes - 1)).sum()
-        return Difference("Welch", gap, float(np.sqrt(parts.sum())), float(freedom), float(np.sqrt(variances.mean())))
-    if abs(gap) <= rounding:
-        return Difference("permutation", 0.0, exact_p=1.0)
-    return Difference("permutation", gap, exact_p=float(2 / special.comb(len(a) + len(b), len(a))))
+    if paired:
+        _, in_a, in_b = np.intersect1d(a.by_seed[0], b.by_seed[0], assume_unique=True, return_indices=True)
+        with np.errstate(over="ignore"):
+            shared = a.by_seed[1][in_a] - b.by_seed[1][in_b]
+        # Pairing on a few seeds of many would throw most runs away. And differences that are all the same would give
+        # certainty from two seeds, so those are judged by the runs' own spread.
+        if len(shared) >= max(2, fewest / 2) and np.isfinite(shared).all():
+            sd = sd_of(shared)
+            if ROUNDING * max(a.size, b.size) < sd < np.inf:
+                value = gap if len(shared) == a.sizes.max() == b.sizes.max() else mean_of(shared)
+                return Difference("paired t", value, sd / math.sqrt(len(shared)), len(shared) - 1, sd)
+    _, error, freedom = welch(a.mean, b.mean)
+    if not math.isfinite(gap) or not math.isfinite(error):
+        return Difference("none", gap)
+    if error:
+        sd = math.hypot(a.mean.error * math.sqrt(a.fewest / 2), b.mean.error * math.sqrt(b.fewest / 2))
+        return Difference("Welch", gap, error, freedom, sd)
+    p = float(2 / special.comb(a.fewest + b.fewest, a.fewest)) if gap else 1.0
+    return Difference("permutation", gap, exact_p=p)
+
+
+def welch(a: Estimate, b: Estimate) -> Estimate:
+    """The difference of two independent estimates."""
+    error = math.hypot(a.error, b.error)
+    if not 0 < error < math.inf:
+        return Estimate(a.value - b.value, error, math.nan)
+    return Estimate(a.value - b.value, error, 1 / sum((own.error / error) ** 4 / own.freedom for own in (a, b)))
+
+
+def placements(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """The share of `b` that each of `a` beats, a draw counting half."""
+    b = np.sort(b)
+    return (b.searchsorted(a, "left") + b.searchsorted(a, "right")) / (2 * len(b))
 
 
 def chance_better(a: np.ndarray, b: np.ndarray) -> float:
     """Mann and Whitney's U over the number of pairs; higher scores win."""
-    if not len(a) or not len(b):
-        return np.nan
-    b = np.sort(b)
-    return float((b.searchsorted(a, "left") + b.searchsorted(a, "right")).mean() / (2 * len(b)))
+    return float(placements(a, b).mean()) if len(a) and len(b) else np.nan
+
+
+def chance_over_tasks(a: TaskScores, b: TaskScores, sign: int) -> float:
+    """`chance_better` on a task picked at random."""
+    pairs = zip(a.by_task, b.by_task, strict=True)
+    return float(np.mean([chance_better(sign * own, sign * other) for own, other in pairs]))
 
 
 def holm(p: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

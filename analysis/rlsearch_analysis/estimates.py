@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import optimize, special, stats
 
+from rlsearch_analysis.moments import mean_of, median_of, sd_of, standardised
 from rlsearch_analysis.results import Mode, sign_of
-from rlsearch_analysis.scoring import ROUNDING
 
 __all__ = [
     "Interval",
@@ -45,7 +45,7 @@ def as_sample(scores: ArrayLike) -> np.ndarray:
 
 def varies(sample: np.ndarray) -> bool:
     """Whether there is a spread to estimate."""
-    return len(sample) > 1 and bool(ROUNDING * np.abs(sample).max() < sample.std() < np.inf)
+    return len(sample) > 1 and 0 < sd_of(sample) < np.inf
 
 
 def mean_interval(scores: ArrayLike, confidence: float = 0.95) -> Interval:
@@ -63,7 +63,7 @@ def prediction_interval(scores: ArrayLike, confidence: float = 0.95) -> Interval
 def tolerance_interval(scores: ArrayLike, share: float = 0.9, confidence: float = 0.95) -> Interval:
     """Where at least `share` of all runs fall, with this confidence, if scores are normal."""
     sample = as_sample(scores)
-    _check_shares(share=share, confidence=confidence)
+    check_shares(share=share, confidence=confidence)
     return _around_mean(sample, _tolerance_factor(len(sample), share, confidence) if len(sample) > 1 else np.nan)
 
 
@@ -72,15 +72,15 @@ def chance_of_meeting(scores: ArrayLike, claim: float, mode: Mode = "max") -> fl
     sample = as_sample(scores)
     if not varies(sample):
         return np.nan
-    spread = sample.std(ddof=1) * np.sqrt(1 + 1 / len(sample))
-    return float(special.stdtr(len(sample) - 1, sign_of(mode) * (sample.mean() - claim) / spread))
+    ahead = sign_of(mode) * (mean_of(sample) - claim) / sd_of(sample)
+    return float(special.stdtr(len(sample) - 1, ahead / np.sqrt(1 + 1 / len(sample))))
 
 
 def interquartile_mean(scores: ArrayLike) -> float:
     """The mean without the lowest and the highest quarter."""
     sample = np.sort(as_sample(scores))
     cut = len(sample) // 4
-    return float(sample[cut : len(sample) - cut].mean()) if len(sample) else np.nan
+    return mean_of(sample[cut : len(sample) - cut])
 
 
 def describe(scores: ArrayLike) -> dict[str, float]:
@@ -88,11 +88,11 @@ def describe(scores: ArrayLike) -> dict[str, float]:
     sample = as_sample(scores)
     testable = varies(sample) and 3 <= len(sample) <= 5000
     summary = {
-        "mean": float(sample.mean()) if len(sample) else np.nan,
-        "sd": float(sample.std(ddof=1)) if len(sample) > 1 else np.nan,
-        "median": float(np.median(sample)) if len(sample) else np.nan,
+        "mean": mean_of(sample),
+        "sd": sd_of(sample),
+        "median": median_of(sample),
         "iqm": interquartile_mean(sample),
-        "normal_p": float(stats.shapiro((sample - sample.mean()) / np.ptp(sample)).pvalue) if testable else np.nan,
+        "normal_p": float(stats.shapiro(standardised(sample)).pvalue) if testable else np.nan,
     }
     summary["low"], summary["high"] = mean_interval(sample)
     summary["run_low"], summary["run_high"] = prediction_interval(sample)
@@ -100,22 +100,23 @@ def describe(scores: ArrayLike) -> dict[str, float]:
     return summary
 
 
-def _check_shares(**shares: float) -> None:
+def check_shares(**shares: float) -> None:
     for name, value in shares.items():
         if not 0 < value < 1:
             raise ValueError(f"The {name} must lie between 0 and 1, but is {value}.")
 
 
 def _t(n: int, confidence: float) -> float:
-    _check_shares(confidence=confidence)
+    check_shares(confidence=confidence)
     return special.stdtrit(n - 1, (1 + confidence) / 2) if n > 1 else np.nan
 
 
 def _around_mean(sample: np.ndarray, factor: float) -> Interval:
     if not varies(sample):
         return Interval(np.nan, np.nan)
-    half = factor * sample.std(ddof=1)
-    return Interval(float(sample.mean() - half), float(sample.mean() + half))
+    mean, half = mean_of(sample), float(factor) * sd_of(sample)
+    ends = Interval(mean - half, mean + half)
+    return ends if np.isfinite(ends).all() else Interval(np.nan, np.nan)
 
 
 @cache

@@ -1,5 +1,6 @@
 """Everything that a report is made from, as plain tables."""
 
+import math
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -18,15 +19,26 @@ def sign_of(mode: Mode) -> int:
     return 1 if mode == "max" else -1
 
 
+def check_margin(margin: float | None) -> None:
+    if margin is not None and not 0 <= margin < math.inf:
+        raise ValueError(f"The margin must be a finite number, 0 or more, but is {margin}.")
+
+
+def check_range(ends: tuple[float, float], subject: str) -> None:
+    if len(ends) != 2 or not -math.inf < ends[0] < ends[1] < math.inf:
+        raise ValueError(f"{subject} must be two finite numbers, the lower first, but is {list(ends)}.")
+
+
 @dataclass
 class Results:
     """The runs of one study, and what is known about them. Only `runs` is needed."""
 
     runs: pd.DataFrame
     """A row for each run: `config` and `score`, and optionally `stage`, `seed`, `repeat`, `host`, `emulated`,
-    `status`, `seconds`, each further score, `error`, and `excluded` (the user's reason, or missing)."""
+    `status`, `seconds`, each further score, `error`, `excluded` (the user's reason, or missing), `task` and
+    `algorithm`. A configuration belongs to one algorithm, and runs on every task."""
     curves: pd.DataFrame | None = None
-    """The run's key, then `metric, step, value`."""
+    """The run's key, with `task` if there are several, then `metric, step, value`."""
     configs: dict[str, dict[str, Any]] = field(default_factory=dict)
     """Each configuration's parameters, fixed ones included."""
     title: str = "Results"
@@ -44,7 +56,7 @@ class Results:
     """The configurations that a race stopped, each with the reason."""
     finalists: list[str] = field(default_factory=list)
     """The configurations chosen for confirmation, the search's first pick first. Any other with `confirm` runs
-    was chosen before the search was extended."""
+    was chosen before the search was extended. An algorithm is represented by the first of its own."""
     planned: int | None = None
     """How many runs the study will hold when complete."""
     settings: dict[str, Any] = field(default_factory=dict)
@@ -53,10 +65,74 @@ class Results:
     """For each time that the study was written to: `started, command, cpu, versions, commit, search_file`."""
     notes: list[str] = field(default_factory=list)
     """Whatever else a reader must know, a sentence each. The report shows them among its cautions."""
+    tasks: list[str] = field(default_factory=list)
+    """In the order to show them, those without a run yet included. Any others in `runs` follow."""
+    algorithms: list[str] = field(default_factory=list)
+    """The same, for the algorithms."""
+    ranges: dict[str, tuple[float, float]] = field(default_factory=dict)
+    """The low and high score that the user gave for a task. Any other is scaled by its search runs."""
+    search_ranges: dict[str, tuple[float, float]] = field(default_factory=dict)
+    """What a task's search runs spanned when confirmation began, so that later changes to them move no verdict."""
+    margin: float | None = None
+    """A smaller difference doesn't matter. It is in scaled scores if there are several tasks."""
+    rounds: list[int] = field(default_factory=list)
+    """If fresh seeds are added until the comparisons are settled: how many after each round, by `decision_rounds`."""
 
     def __post_init__(self) -> None:
         if self.mode not in ("max", "min"):
             raise ValueError(f"The mode is max or min, not '{self.mode}'.")
+        check_margin(self.margin)
+        for task, ends in self.ranges.items():
+            check_range(ends, f"The range of '{task}'")
+
+    @property
+    def task_names(self) -> list[str]:
+        """Empty where the one task has no name."""
+        return self._names("task", self.tasks)
+
+    @property
+    def algorithm_names(self) -> list[str]:
+        """Empty where the one algorithm has no name."""
+        return self._names("algorithm", self.algorithms)
+
+    @property
+    def several_tasks(self) -> bool:
+        return len(self.task_names) > 1
+
+    @property
+    def several_algorithms(self) -> bool:
+        return len(self.algorithm_names) > 1
+
+    @property
+    def key(self) -> list[str]:
+        """The columns that tell runs apart."""
+        return [*RUN_KEY, "task"] if self.several_tasks else RUN_KEY
+
+    @property
+    def measure(self) -> str:
+        """What a ranking's means are of."""
+        return f"scaled {self.objective}" if self.several_tasks else self.objective
+
+    def ranked_mode(self, score: str = "score") -> Mode:
+        """Which way is better in a ranking by `score`. Scaling makes that higher."""
+        return "max" if self.several_tasks else self.mode_of(score)
+
+    def algorithm_of(self) -> dict[str, str]:
+        """For each configuration that has a run, if there are several algorithms."""
+        if not self.several_algorithms or self.runs.empty:
+            return {}
+        pairs = self.runs[["config", "algorithm"]].drop_duplicates().astype(str)
+        if len(twice := pairs["config"][pairs["config"].duplicated()]):
+            raise ValueError(f"Several algorithms have a configuration '{twice.iloc[0]}'. Give each a name of its own.")
+        return dict(zip(pairs["config"], pairs["algorithm"], strict=True))
+
+    def _names(self, column: str, stated: list[str]) -> list[str]:
+        values = self.runs[column].unique() if column in self.runs else [None] * bool(len(self.runs))
+        found = ["" if pd.isna(value) else str(value) for value in values]
+        names = [name for name in dict.fromkeys([*stated, *found]) if name]
+        if "" in found and (len(names) > 1 or any(found)):
+            raise ValueError(f"Some runs name no {column}, though the study has '{names[0]}'. Give every run one.")
+        return names
 
     def mode_of(self, score: str) -> Mode:
         """Which way is better for a column of `runs`: higher, for any but the objective."""

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from rlsearch_analysis.moments import group_means
 from rlsearch_analysis.results import Mode, Results
 
 __all__ = ["complete_runs", "failure_score", "scored_runs", "seed_scores"]
@@ -11,8 +12,6 @@ __all__ = ["complete_runs", "failure_score", "scored_runs", "seed_scores"]
 FAILED = ("failed", "diverged")
 STATUSES = ("ok", *FAILED, "interrupted")
 STAGES = ("search", "confirm")
-# Scores closer than this, for their size, differ only by rounding.
-ROUNDING = 1e-13
 
 
 def complete_runs(results: Results) -> pd.DataFrame:
@@ -22,7 +21,8 @@ def complete_runs(results: Results) -> pd.DataFrame:
     without a finite score has diverged.
     """
     runs = results.runs.reset_index(drop=True)
-    return runs.assign(**_completed(runs))
+    names = {name: runs[name].astype(str) for name in ("task", "algorithm") if name in runs}
+    return runs.assign(**_completed(runs), **names)
 
 
 def failure_score(good: ArrayLike, mode: Mode) -> float:
@@ -36,10 +36,11 @@ def failure_score(good: ArrayLike, mode: Mode) -> float:
 
 
 def scored_runs(results: Results, stage: str = "search", score: str = "score") -> pd.DataFrame:
-    """The runs of a stage that count, as `config, seed, repeat, value, failed`.
+    """The runs of a stage that count, as `config, seed, repeat, value, failed`, and `task` if there are several.
 
     A failed or diverged run takes the worst value of any good run up to that stage, or NaN if the stage has none. The
-    finalists' own worst would be no penalty. Interrupted and excluded runs are left out.
+    finalists' own worst would be no penalty. With several tasks it takes the worst of its own task, or NaN if that has
+    no good run. Interrupted and excluded runs are left out.
     """
     runs = _completed(results.runs.reset_index(drop=True))
     status = runs["status"]
@@ -48,14 +49,23 @@ def scored_runs(results: Results, stage: str = "search", score: str = "score") -
     values = (runs if score == "score" else results.runs)[score].astype(float).to_numpy()
     good = ~status.isin(FAILED).to_numpy() & np.isfinite(values)
     value, failed = values[counts], ~good[counts]
-    worst = np.nan if failed.all() else failure_score(values[seen & good], results.mode_of(score))
     key = {name: runs[name].array[counts] for name in ("config", "seed", "repeat")}
-    return pd.DataFrame(key | {"value": np.where(failed, worst, value), "failed": failed}, np.flatnonzero(counts))
+    tasks = np.zeros(len(values), int)
+    if results.several_tasks:
+        names = results.runs.get("task", pd.Series(dtype=str)).astype(str)
+        key["task"], tasks = names.array[counts], pd.factorize(names)[0]
+    for task in np.unique(tasks[counts][failed]):
+        worst = failure_score(values[seen & good & (tasks == task)], results.mode_of(score))
+        value[failed & (tasks[counts] == task)] = np.nan if failed.all() else worst
+    return pd.DataFrame(key | {"value": value, "failed": failed}, np.flatnonzero(counts))
 
 
 def seed_scores(runs: pd.DataFrame) -> pd.DataFrame:
-    """One `value` for each `config, seed` of `scored_runs`: the mean of its repeats, which are not independent."""
-    return runs.groupby(["config", "seed"], sort=False, as_index=False)["value"].mean()
+    """One `value` for each seed of `scored_runs`, and task if any: the mean of repeats, which are not independent."""
+    key = [name for name in ("config", "task", "seed") if name in runs]
+    groups = runs.groupby(key, sort=False).ngroup().to_numpy()
+    firsts = np.unique(groups, return_index=True)[1]
+    return runs[key].iloc[firsts].reset_index(drop=True).assign(value=group_means(runs["value"].to_numpy(), groups))
 
 
 def _completed(runs: pd.DataFrame) -> dict[str, pd.Series]:

@@ -17,9 +17,10 @@ def changed_conditions(results: Results, runs: pd.DataFrame) -> str | None:
 
     The two means then measure different things, and their difference is a gap, not an overstatement.
     """
-    searched, confirmed = hosts_of(runs, "search"), hosts_of(runs, "confirm")
-    if searched and confirmed and searched != confirmed:
-        return "host"
+    for own in (own for _, own in runs.groupby("task")) if results.several_tasks and len(runs) else [runs]:
+        searched, confirmed = hosts_of(own, "search"), hosts_of(own, "confirm")
+        if searched and confirmed and searched != confirmed:
+            return "host"
     confirm = results.settings.get("confirm") or {}
     if confirm.get("host_params") not in (None, results.settings.get("host_params", {})):
         return "host settings"
@@ -34,11 +35,12 @@ def confirmation_table(results: Results, search: pd.DataFrame, confirm: pd.DataF
     `overstated` is how much better the search's mean was than the confirmed one. Under `changed` conditions the column
     is `gap` instead, the confirmed mean less the search's. Either's interval takes the search's mean as it was stated.
     """
-    searched = search.assign(search_rank=search.index + 1, search_mean=search["mean"])
+    places = search.groupby("algorithm").cumcount() if "algorithm" in search else search.index
+    searched = search.assign(search_rank=places + 1, search_mean=search["mean"])
     table = confirm[["config", "mean", "low", "high", "seeds"]].merge(
         searched[["config", "search_rank", "search_mean"]], how="left", on="config"
     )
-    name, sign = ("gap", 1) if changed else ("overstated", -sign_of(results.mode))
+    name, sign = ("gap", 1) if changed else ("overstated", -sign_of(results.ranked_mode()))
     shifts = sign * table[["mean", "low", "high"]].sub(table["search_mean"], axis=0)
     table[name] = shifts["mean"]
     table[f"{name}_low"] = shifts[["low", "high"]].min(axis=1)

@@ -11,6 +11,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from rlsearch_analysis.estimates import as_sample, varies
+from rlsearch_analysis.moments import in_units
 from rlsearch_analysis.results import Mode, sign_of
 
 __all__ = ["expected_best", "importances"]
@@ -98,7 +99,7 @@ def importances(parameters: pd.DataFrame, means: ArrayLike, mode: Mode = "max") 
 def expected_best(means: ArrayLike, mode: Mode = "max") -> pd.DataFrame:
     """The expected `best` of `tried` configurations taken from these at random, none twice, and its `sd`."""
     sign = sign_of(mode)
-    ordered = np.sort(sign * as_sample(means))[::-1]
+    ordered, unit = in_units(np.sort(sign * as_sample(means))[::-1])
     n = len(ordered)
     rows = []
     for tried in np.unique(np.r_[1 : min(n, 50) + 1, np.geomspace(1, n or 1, 50).round()].astype(int))[:n]:
@@ -106,5 +107,5 @@ def expected_best(means: ArrayLike, mode: Mode = "max") -> pd.DataFrame:
         missed = np.r_[1, np.cumprod(np.maximum(1 - tried / np.arange(n, 0, -1), 0))]
         chances = -np.diff(missed)
         best = chances @ ordered
-        rows.append((tried, sign * best, np.sqrt(chances @ (ordered - best) ** 2)))
+        rows.append((tried, sign * best * unit, unit * np.sqrt(chances @ (ordered - best) ** 2)))
     return pd.DataFrame(rows, columns=["tried", "best", "sd"])

@@ -4,27 +4,36 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from rlsearch_analysis import answer, cautions
+from rlsearch_analysis import across_tasks, answer, cautions
 from rlsearch_analysis.bootstrap import bootstrap_interval, bootstrap_means, normality
 from rlsearch_analysis.confirmation import changed_conditions, confirmation_table
+from rlsearch_analysis.contenders import MAY_BE_BEST
 from rlsearch_analysis.effects import expected_best, importances, parameter_table
-from rlsearch_analysis.estimates import Interval, chance_of_meeting, varies
+from rlsearch_analysis.efficiency import Efficiency, efficiency_of
+from rlsearch_analysis.estimates import Interval, chance_of_meeting
 from rlsearch_analysis.fitting import COLUMNS, Distributions, claim_probabilities, fit_distributions, names_to_fit
+from rlsearch_analysis.moments import are_level, mean_of, sd_of
 from rlsearch_analysis.outliers import outlying_runs
-from rlsearch_analysis.ranking import leading_stage, rank
-from rlsearch_analysis.results import RUN_KEY, Results, sign_of
+from rlsearch_analysis.ranking import can_lead, leading_stage, rank
+from rlsearch_analysis.results import Results, sign_of
 from rlsearch_analysis.samples import Sample, described_ranking, samples_of
+from rlsearch_analysis.scaling import task_ranges
 from rlsearch_analysis.scoring import STAGES, complete_runs
+from rlsearch_analysis.sharing import sharing_table
+from rlsearch_analysis.statements import Paragraph
+from rlsearch_analysis.verdicts import Sides, decide_study, judged, sides_of, with_verdicts
 
 __all__ = ["Findings", "analyse"]
 
 FEATURED = 30
 FITTED = 6
+SHOWN = 6
 # Three runs have only ten different bootstrap means, which no continuous distribution fits.
 FEWEST_SEEDS_TO_FIT = 5
 
@@ -58,13 +67,18 @@ class Findings:
     claims: pd.DataFrame
     claim_fits: pd.DataFrame
     outliers: pd.DataFrame
-    best_without_outliers: str | None
+    ranking_without_outliers: pd.DataFrame
     importances: pd.DataFrame
     expected_best: pd.DataFrame
     featured: list[str]
     """The configurations that get plots of their own: the best thirty, and those with a claim."""
     resampled: dict[str, Resampled]
     seed: int
+    sides: Sides
+    comparisons: pd.DataFrame
+    """Of the algorithms or, with a margin or rounds, of the finalists."""
+    wanted: dict[str, int]
+    """The configurations that the next round gives more seeds."""
 
     @property
     def ranking(self) -> pd.DataFrame:
@@ -74,29 +88,109 @@ class Findings:
     @property
     def best(self) -> str | None:
         """The leading configuration, if any run is good."""
-        return _leader(self.ranking)
+        return self.ranking["config"][0] if len(self.ranking) and can_lead(self.ranking)[0] else None
 
     @property
     def tied(self) -> list[str]:
-        """Those that can't be told from the best."""
-        return self.ranking["config"][self.ranking["verdict"] == "tied"].tolist()
+        """The others that may be the best."""
+        return self.ranking["config"][1:][self.ranking["verdict"][1:].isin(MAY_BE_BEST)].tolist()
+
+    @property
+    def former_ahead(self) -> list[str]:
+        """Former finalists that did better than the first. They rank last, and no test asks whether they are better."""
+        ranking, finalists = self.ranking, self.results.finalists
+        if self.stage != "confirm" or not finalists or self.best is None:
+            return []
+        means, sign = ranking["mean"].tolist(), sign_of(self.results.ranked_mode())
+        ahead = np.array([sign * mean > sign * means[0] and not are_level(mean, means[0]) for mean in means])
+        return ranking["config"][can_lead(ranking) & ahead & ~ranking["config"].isin(finalists)].tolist()
+
+    @property
+    def open_rivals(self) -> pd.DataFrame:
+        """The ties, but for those that a race dropped: their few seeds say little of how many more it would take."""
+        ranking, dropped = self.ranking, list(self.results.dropped) if self.stage == "search" else []
+        return ranking[(ranking["verdict"] == "tied") & ~ranking["config"].isin(dropped + self.former_ahead)]
+
+    @property
+    def resolution(self) -> float:
+        """The smallest difference that the leader's figures must show: its interval, or else its lead."""
+        means = self.ranking["mean"].tolist()
+        leads = (abs(mean - means[0]) for mean in means if abs(mean - means[0]) > 0)
+        width = float(self.ranking["high"][0]) - float(self.ranking["low"][0])
+        return width if width > 0 else next(leads, math.nan)
 
     @property
     def unfinished(self) -> bool:
         """Whether runs are still to come."""
-        return bool((self.runs["status"] != "interrupted").sum() < (self.results.planned or 0))
+        return bool(self.wanted) or bool((self.runs["status"] != "interrupted").sum() < (self.results.planned or 0))
+
+    @property
+    def has_verdicts(self) -> bool:
+        """Whether the answer is that of the comparisons."""
+        return self.sides.stage == self.stage and not judged(self.comparisons).empty
+
+    def name_of(self, config: str) -> str:
+        """What the reader knows a configuration by: its algorithm, if it stands for that."""
+        return next((name for name, own in self.sides.configs.items() if own == config), config)
+
+    @cached_property
+    def shown(self) -> list[str]:
+        """The configurations that the figures over tasks set side by side: each algorithm's, or else the leaders."""
+        able = self.ranking["config"][can_lead(self.ranking)].tolist() if across_tasks.is_scaled(self.results) else []
+        if self.results.several_algorithms:
+            return [config for config in able if config in self.sides.configs.values()]
+        return able[:SHOWN]
+
+    @cached_property
+    def ranges(self) -> pd.DataFrame:
+        return across_tasks.range_table(self.results)
+
+    @cached_property
+    def aggregates(self) -> pd.DataFrame:
+        return across_tasks.aggregate_table(self.results, self.rankings)
+
+    @cached_property
+    def task_means(self) -> pd.DataFrame:
+        return across_tasks.task_table(self.results)
+
+    @cached_property
+    def missing(self) -> pd.DataFrame:
+        return across_tasks.missing_table(self.results)
+
+    @cached_property
+    def profiles(self) -> pd.DataFrame:
+        return across_tasks.profile_table(self.results, self.stage, self.shown)
+
+    @cached_property
+    def improvements(self) -> pd.DataFrame:
+        """Empty for algorithms whose runs chose their configurations."""
+        fair = self.has_verdicts or not self.results.several_algorithms
+        return across_tasks.improvement_table(self.results, self.stage, self.shown if fair else [])
+
+    @cached_property
+    def efficiency(self) -> Efficiency:
+        return efficiency_of(self.results, self.stage, self.shown if self.results.several_tasks else [])
+
+    @property
+    def sample_efficiency(self) -> pd.DataFrame:
+        return self.efficiency.table
+
+    @cached_property
+    def sharing(self) -> pd.DataFrame:
+        shared = self.sides.configs if self.results.several_algorithms else {None: self.best or ""}
+        return sharing_table(self.results, shared, self.task_means)
 
     @property
     def failures(self) -> pd.DataFrame:
         """The runs that failed, diverged or were interrupted."""
         runs = self.runs[self.runs["status"] != "ok"]
-        return runs.reindex(columns=[*RUN_KEY, "status", "error"]).reset_index(drop=True)
+        return runs.reindex(columns=[*self.results.key, "status", "error"]).reset_index(drop=True)
 
     @property
     def bootstrap(self) -> pd.DataFrame:
         """The paper's interval and normality test, for each featured configuration whose scores vary."""
         rows = [
-            (config, found.stage, self.samples[found.stage][config].by_seed.mean(), *found.interval, found.normal_p)
+            (config, found.stage, mean_of(self.samples[found.stage][config].by_seed), *found.interval, found.normal_p)
             for config, found in self.resampled.items()
         ]
         return pd.DataFrame(rows, columns=["config", "stage", "mean", "low", "high", "normal_p"])
@@ -106,15 +200,39 @@ class Findings:
         """Every fit that was tried, with an `error` where it failed."""
         return _stacked({config: found.fits for config, found in self.resampled.items()}, COLUMNS)
 
+    @cached_property
+    def paragraphs(self) -> list[Paragraph]:
+        """All that is said in words, each sentence with the finding that it comes from."""
+        return [*answer.paragraphs(self), *cautions.paragraphs(self)]
+
     @property
     def answer(self) -> list[str]:
         """The result in plain words, a paragraph each."""
-        return answer.paragraphs(self)
+        return [paragraph.text for paragraph in self.paragraphs if paragraph.part != "caution"]
 
     @property
     def cautions(self) -> list[str]:
         """What a reader must know before quoting the answer."""
-        return cautions.cautions(self)
+        return [paragraph.text for paragraph in self.paragraphs if paragraph.part == "caution"]
+
+    def of_algorithm(self, algorithm: str) -> "Findings":
+        """One algorithm's configurations and their tables, with the scale and the failures' scores of the whole."""
+        results, owners = self.results, self.results.algorithm_of()
+        configs, dropped = (
+            {config: value for config, value in table.items() if owners.get(config) == algorithm}
+            for table in (results.configs, results.dropped)
+        )
+
+        def own(table: pd.DataFrame) -> pd.DataFrame:
+            return table[table["algorithm"] == algorithm].reset_index(drop=True)
+
+        return replace(
+            self,
+            results=replace(results, configs=configs, dropped=dropped),  # type: ignore[arg-type]
+            rankings={stage: own(table) for stage, table in self.rankings.items()},
+            importances=own(self.importances).drop(columns="algorithm"),
+            expected_best=own(self.expected_best).drop(columns="algorithm"),
+        )
 
     def as_json(self) -> dict[str, Any]:
         """All the figures, as strict JSON: null stands for what is unknown or infinite."""
@@ -140,7 +258,14 @@ class Findings:
             "bootstrap",
             "fits",
         ]
+        tables += ["aggregates", "comparisons", "ranges", "task_means", "missing", "sharing"]
+        tables += ["profiles", "improvements", "sample_efficiency"]
         facts |= {name: getattr(self, name) for name in tables}
+        facts |= {"chosen": self.sides.configs if results.several_algorithms else {}}
+        facts |= {"margin": results.margin, "rounds": results.rounds}
+        facts["statements"] = [
+            {"part": part, **statement._asdict()} for part, statements in self.paragraphs for statement in statements
+        ]
         facts |= {name: getattr(results, name) for name in ["configs", "settings", "provenance"]}
         return strict(facts | {"bootstrap_seed": self.seed})
 
@@ -154,28 +279,33 @@ def analyse(
     time_limit: float = 5.0,
     seed: int = 0,
 ) -> Findings:
-    """Analyse a study, or a table of runs with the columns `config`, `score` and perhaps `seed`.
+    """Analyse a study, or a table of runs with the columns `config`, `score`, and perhaps `seed`, `task` and
+    `algorithm`.
 
     `claims` holds a claimed score for some configurations. `distributions` are fitted for those, and for the best
     `fitted`, as by `fit_distributions`. `seed` seeds the bootstrap.
     """
     if isinstance(results, pd.DataFrame):
-        results = Results(results, paired=False)
+        results = Results(_with_configs(results), paired=False)
     check_options(distributions, time_limit, seed)
     runs = complete_runs(results)
     claims = _checked(claims or {}, [*results.configs, *runs["config"].unique()])
+    check_tasks(results, claims)
     # Scores near the largest float overflow, and what depends on them is then unknown.
     with np.errstate(all="ignore"):
         samples = {stage: samples_of(results, stage) for stage in STAGES}
         rankings = {stage: described_ranking(results, stage, samples[stage]) for stage in STAGES}
         lead = leading_stage(results)
+        sides = sides_of(results)
+        comparisons, wanted_seeds = decide_study(results, sides)
+        rankings[sides.stage] = with_verdicts(rankings[sides.stage], comparisons)
         stage_of = {config: stage for stage in STAGES for config in samples[stage]}
         featured = featured_configs(results, claims, fitted)
 
         resampled = {}
         for place, config in enumerate(featured):
             scores = samples[stage_of[config]][config].by_seed
-            if varies(scores):
+            if not results.several_tasks and _can_be_fitted(scores):
                 means = bootstrap_means(scores, seed=seed)
                 wanted = place < fitted and (len(scores) >= FEWEST_SEEDS_TO_FIT or distributions != "paper")
                 fits = pd.DataFrame(columns=COLUMNS)
@@ -191,9 +321,8 @@ def analyse(
 
         changed = changed_conditions(results, runs)
         outliers = outlying_runs(results)
-        without = replace(results, runs=runs.drop(index=outliers["row"]))
-        searched = rankings["search"][np.isfinite(rankings["search"]["mean"])]
-        parameters = parameter_table(results.configs).reindex(searched["config"])
+        without = replace(results, runs=runs.drop(index=outliers["row"]), tasks=results.task_names)
+        parameter_importances, best_so_far = _effects(results, rankings["search"])
         return Findings(
             results=results,
             runs=runs,
@@ -205,13 +334,25 @@ def analyse(
             claims=_claim_table(claims, results, rankings, samples, stage_of, resampled),
             claim_fits=_stacked(claim_fits, ["distribution", "pd", "pv", "p", "share", "p_share"]),
             outliers=outliers,
-            best_without_outliers=_leader(rank(without, lead)),
-            importances=importances(parameters, searched["mean"], results.mode),
-            expected_best=expected_best(searched["mean"], results.mode),
+            ranking_without_outliers=rank(without, lead),
+            importances=parameter_importances,
+            expected_best=best_so_far,
             featured=featured,
             resampled=resampled,
             seed=seed,
+            sides=sides,
+            comparisons=_named(comparisons, results),
+            wanted=wanted_seeds,
         )
+
+
+def check_tasks(results: Results, claims: Mapping[str, float]) -> None:
+    """Refuse what doesn't fit a study's tasks and algorithms."""
+    results.algorithm_of()
+    if results.ranges:
+        task_ranges(results)
+    if claims and results.several_tasks:
+        raise ValueError(f"A claim is a score on one task, but this study has {len(results.task_names)}.")
 
 
 def check_options(distributions: Distributions, time_limit: float, seed: int) -> None:
@@ -224,8 +365,9 @@ def check_options(distributions: Distributions, time_limit: float, seed: int) ->
 def featured_configs(results: Results, claims: Mapping[str, float], fitted: int = FITTED) -> list[str]:
     """The configurations that get plots of their own, and so the only ones whose curves are needed."""
     ranked = [rank(results, stage) for stage in ("confirm", "search")]
-    order = dict.fromkeys(name for table in ranked for name in table["config"][table["good_mean"].notna()])
-    return [name for place, name in enumerate(order) if place < max(FEATURED, fitted) or name in claims]
+    order = dict.fromkeys(name for table in ranked for name in table["config"][table["failed"] < table["runs"]])
+    always = {*claims, *(sides_of(results).configs.values() if len(order) > FEATURED else ())}
+    return [name for place, name in enumerate(order) if place < max(FEATURED, fitted) or name in always]
 
 
 def strict(value: Any) -> Any:
@@ -243,13 +385,48 @@ def strict(value: Any) -> Any:
     return value if isinstance(value, str | int | float) else str(value)
 
 
-def _leader(ranking: pd.DataFrame) -> str | None:
-    return ranking["config"][0] if len(ranking) and ranking["failed"][0] < ranking["runs"][0] else None
+def _with_configs(runs: pd.DataFrame) -> pd.DataFrame:
+    """A bare table may name only algorithms, or give the configurations of each the same names."""
+    if "algorithm" not in runs or runs["algorithm"].hasnans:
+        return runs
+    if "config" not in runs:
+        return runs.assign(config=runs["algorithm"])
+    if runs["config"].hasnans or (runs.groupby("config")["algorithm"].nunique() == 1).all():
+        return runs
+    return runs.assign(config=runs["algorithm"].astype(str) + "/" + runs["config"].astype(str))
 
 
-def _stacked(tables: Mapping[str, pd.DataFrame], columns: list[str]) -> pd.DataFrame:
+def _can_be_fitted(scores: np.ndarray) -> bool:
+    """SciPy's densities need a spread that neither overflows, vanishes nor drowns in the mean."""
+    return max(1e-13 * np.abs(scores).max(), 1e-150) < sd_of(scores) < 1e150
+
+
+def _effects(results: Results, ranking: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The importances and the expected best, for each algorithm on its own."""
+    ranking, mode = ranking[np.isfinite(ranking["mean"])], results.ranked_mode()
+
+    def of(own: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
+        parameters = parameter_table(results.configs).reindex(own["config"])
+        return importances(parameters, own["mean"], mode), expected_best(own["mean"], mode)
+
+    if not results.several_algorithms:
+        return of(ranking)
+    found = {name: of(ranking[ranking["algorithm"] == name]) for name in results.algorithm_names}
+    first, second = (
+        _stacked({name: own[place] for name, own in found.items()}, list(table.columns), "algorithm")
+        for place, table in enumerate(of(ranking[:0]))
+    )
+    return first, second
+
+
+def _named(comparisons: pd.DataFrame, results: Results) -> pd.DataFrame:
+    owners = results.algorithm_of()
+    return comparisons.assign(**{f"algorithm_{side}": comparisons[side].map(owners) for side in "ab" if owners})
+
+
+def _stacked(tables: Mapping[str, pd.DataFrame], columns: list[str], key: str = "config") -> pd.DataFrame:
     rows = [(config, *row) for config, table in tables.items() for row in table[columns].itertuples(index=False)]
-    return pd.DataFrame(rows, columns=["config", *columns])
+    return pd.DataFrame(rows, columns=[key, *columns])
 
 
 def _checked(claims: Mapping[str, float], configs: list[str]) -> dict[str, float]:
@@ -276,7 +453,7 @@ def _claim_table(
         runs = int(rankings[stage]["runs"][rankings[stage]["config"] == config].sum())
         mean, met, chance, share = np.nan, 0, np.nan, np.nan
         if sample := samples[stage].get(config):
-            mean = sample.by_seed.mean()
+            mean = mean_of(sample.by_seed)
             met = int((sign * sample.values[~sample.failed] >= sign * claim).sum())
             chance = chance_of_meeting(sample.one_per_seed, claim, results.mode)
         if config in resampled:

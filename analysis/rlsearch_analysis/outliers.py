@@ -1,12 +1,15 @@
 """Runs that stand far from their configuration's others. They are flagged, never dropped."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 from scipy import special
 
 from rlsearch_analysis.estimates import as_sample, mean_interval, varies
-from rlsearch_analysis.results import RUN_KEY, Results
+from rlsearch_analysis.moments import mean_of, standardised
+from rlsearch_analysis.results import Results
 from rlsearch_analysis.samples import seed_means
 from rlsearch_analysis.scoring import STAGES, complete_runs, scored_runs
 
@@ -26,7 +29,8 @@ def flag_outliers(scores: ArrayLike, level: float = 0.01) -> np.ndarray:
         rest, n = sample[left], left.sum()
         if not varies(rest):
             break
-        deviates = np.where(left, np.abs(sample - rest.mean()), 0) / rest.std(ddof=1)
+        deviates = np.zeros(len(sample))
+        deviates[left] = np.abs(standardised(rest))
         left[deviates.argmax()] = False
         t = special.stdtrit(n - 2, 1 - level / (2 * n))
         if deviates.max() > (n - 1) * t / np.sqrt((n - 2 + t**2) * n):
@@ -38,16 +42,17 @@ def outlying_runs(results: Results) -> pd.DataFrame:
     """The flagged runs and those that the user left out, each with its configuration's mean and interval both ways.
 
     `row` is the run's position in `results.runs`. "With" counts all of a configuration's runs, "without" none of these.
+    With several tasks, all of that is on the run's own task, and unscaled.
     """
     runs = complete_runs(results)
-    everything = Results(runs.assign(excluded=None), objective=results.objective, mode=results.mode)
+    everything = replace(results, runs=runs.assign(excluded=None))
     found = []
     for stage in STAGES:
         scored = scored_runs(everything, stage)
         values, seeds = scored["value"].to_numpy(), pd.factorize(scored["seed"])[0]
         excluded = runs["excluded"][scored.index].notna().to_numpy()
         good = ~scored["failed"].to_numpy() & ~excluded
-        for own in scored.groupby("config", sort=False).indices.values():
+        for own in scored.groupby(["config", "task"] if "task" in scored else "config", sort=False).indices.values():
             odd = excluded[own].copy()
             odd[good[own]] = flag_outliers(values[own][good[own]])
             if odd.any():
@@ -55,11 +60,13 @@ def outlying_runs(results: Results) -> pd.DataFrame:
                 figures = [*_estimate(values[own], seeds[own]), *_estimate(values[kept], seeds[kept])]
                 found += [(row, *figures) for row in scored.index[own[odd]]]
     table = pd.DataFrame(found, columns=["row", *BOTH_WAYS]).astype(float).astype({"row": int})
-    return pd.concat([runs.loc[table["row"], [*RUN_KEY, "score", "excluded"]].reset_index(drop=True), table], axis=1)
+    return pd.concat(
+        [runs.loc[table["row"], [*results.key, "score", "excluded"]].reset_index(drop=True), table], axis=1
+    )
 
 
 def _estimate(values: np.ndarray, seeds: np.ndarray) -> tuple[float, float, float]:
     if not len(values) or np.isnan(values).any():
         return np.nan, np.nan, np.nan
     means = seed_means(values, seeds)
-    return float(means.mean()), *mean_interval(means)
+    return mean_of(means), *mean_interval(means)

@@ -1,31 +1,51 @@
 """Numbers and lists as a reader wants them."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Sequence, Sized
 from datetime import timedelta
+from itertools import accumulate
 
 __all__ = ["clock", "count", "listing", "number", "percent", "probability"]
 
 MISSING = "–"
+# The letters that a list of names may take up in a sentence.
+ROOM = 80
 
 
 def decimals(size: float, spread: float = math.nan) -> int | None:
     """The decimals that show numbers of this size, and differences of this spread. None where powers of ten do."""
-    if size and not 1e-3 <= size < 1e9:
+    if not 1e-3 <= (size or (1e3 * spread if 0 < spread < 1e-6 else 1)) < 1e9:
         return None
     places = 0 if size >= 1e4 else 2 if size >= 1 or not size else 2 - math.floor(math.log10(size))
-    return max(places, 1 - math.floor(math.log10(spread))) if 1e-9 * size < spread < math.inf else places
+    return max(places, 1 - math.floor(math.log10(spread))) if _shows(size, spread) else places
+
+
+def digits(size: float, spread: float = math.nan) -> int:
+    """The same as `decimals`, in significant figures."""
+    if not 0 < size < math.inf or not _shows(size, spread):
+        return 4
+    return min(17, max(4, 2 + math.floor(math.log10(size)) - math.floor(math.log10(spread))))
+
+
+def _shows(size: float, spread: float) -> bool:
+    """Whether a spread is more than rounding."""
+    return 3e-16 * size < spread < math.inf
 
 
 def number(value: float, spread: float = math.nan) -> str:
     """`value` to at least three figures, and finely enough to show a difference of `spread`."""
-    return fixed(value, decimals(abs(value), spread))
+    return fixed(value, decimals(abs(value), spread), digits(abs(value), spread))
 
 
-def fixed(value: float, places: int | None) -> str:
+def fixed(value: float, places: int | None, figures: int = 4) -> str:
     if math.isnan(value):
         return MISSING
-    return f"{value:.4g}" if places is None or abs(value) >= 1e9 else f"{value:.{places}f}"
+    return f"{value:.{figures}g}" if places is None or abs(value) >= 1e9 else f"{value:.{places}f}"
+
+
+def exact(value: float) -> str:
+    """A number that the user gave, with all its digits and no more."""
+    return repr(float(value)).removesuffix(".0")
 
 
 def rough(seeds: float) -> int:
@@ -60,3 +80,13 @@ def listing(names: Sequence[str], most: int = 6) -> str:
     """`a, b and c`, or `a, b and 40 more` past `most`."""
     shown = list(names) if len(names) <= most else [*names[: most - 1], f"{len(names) - most + 1:,} more"]
     return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+
+
+def glance(names: Sequence[str]) -> str:
+    """A `listing` of as many as can be read at a glance."""
+    return listing(names, max(3, sum(used <= ROOM for used in accumulate(len(name) + 2 for name in names))))
+
+
+def agreeing(subjects: Sized, verb: str) -> str:
+    """`is` or `has`, or its plural."""
+    return verb if len(subjects) == 1 else {"is": "are", "has": "have"}[verb]

@@ -46,13 +46,13 @@ def test_the_answer_names_the_best_its_rivals_and_the_seeds_to_part_them():
         ({"a": [3], "b": [1, 1.1, 1.2, 0.9]}, "can't tell a from b"),
         ({"a": [0.1] * 3, "b": [0.1] * 7}, "a and b are level"),
         ({"a": [2, 2], "b": [1, 1]}, "can't tell a from b. These scores show no spread"),
-        ({"a": [1, 2, 3], "b": [3, 1, 2]}, "b is so close to it that over 1,000 seeds"),
+        ({"a": [1, 2, 3], "b": [3, 1, 2]}, "b is so small beside the spread of the scores that it would take"),
         ({"a": [np.nan, np.inf], "b": [-np.inf]}, "All 3 scored runs failed or diverged, so there is no best"),
         ({"a": [np.inf, np.inf], "b": [1, 2]}, "1 configuration had no good run"),
         ({"a": [9, np.nan], "b": [1, 2]}, "may flatter a, which lost 1 of its 2 runs"),
         ({"a": [5, np.nan]}, "The 2 seeds all count as the same score"),
         ({"a": [3], "b": [1]}, "The best of 2 noisy results tends to look better than it is"),
-        ({"a": [1e300, -1e300], "b": [-1e300, -1e299]}, "too large to give an interval"),
+        ({"a": [1e308, -1e308], "b": [-1e308, -1e307]}, "too large to give an interval"),
     ],
 )
 def test_odd_studies_get_a_true_statement_and_no_winner(scores, statement):
@@ -128,7 +128,9 @@ def test_an_unfinished_study_names_no_winner():
 def test_seeds_are_not_reckoned_from_the_few_of_a_dropped_configuration():
     scores = {"a": 100 + NOISE, "b": 98 - NOISE, "c": [97.9, 100.9]}
     findings = analyse(study_of(scores, raced=True, dropped={"c": "lost"}), fitted=0)
-    assert findings.answer[1] == "These runs can't tell a from b, nor from 1 configuration that the race dropped."
+    assert (
+        findings.answer[1] == "These runs can't tell a from b. 1 configuration that the race dropped is not ruled out."
+    )
     need = int(findings.ranking["seeds_needed"][1])
     assert findings.answer[2].startswith(
         f"About {need} seeds of each, {need - 4} more than now, would probably tell it from b."
@@ -176,7 +178,7 @@ def test_an_outlier_is_kept_and_shown_both_ways():
         ["a", 8, pytest.approx(80), 100]
     ]
     assert findings.best == "b"
-    assert "Without it, a would lead instead." in findings.cautions[-1]
+    assert "Without it, a would lead, at 100.00." in findings.cautions[-1]
 
     assert "still leads, with a mean of 100.00." in words(runs[runs["config"] == "a"])
 

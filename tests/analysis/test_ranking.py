@@ -61,21 +61,46 @@ def test_a_run_is_never_dropped_for_a_word_that_is_not_understood(columns, messa
 
 
 @pytest.mark.parametrize("paired", [True, False])
-def test_the_correction_is_holm_over_every_possible_leader(paired):
+def test_worse_allows_for_every_ordered_pair_of_those_that_are_left(paired):
     random = np.random.default_rng(0)
     scores = {name: random.normal(mean, 1, 8) for name, mean in {"a": 9, "b": 8, "c": 6, "d": 4}.items()}
     table = contenders(study_of(scores, paired=paired))
     test = stats.ttest_rel if paired else lambda *pair, **options: stats.ttest_ind(*pair, equal_var=False, **options)
     one_sided = np.array([test(scores["a"], scores[name], alternative="greater").pvalue for name in "dcb"])
-    assert table["p"][:0:-1].tolist() == pytest.approx(np.minimum(1, one_sided * 3 * [4, 3, 2]))
+    stepped = np.maximum.accumulate(np.sort(one_sided) * [4 * 3, 3 * 2, 2 * 1])
+    assert table["p"][:0:-1].to_numpy()[one_sided.argsort()].tolist() == pytest.approx(stepped)
     assert table["verdict"].tolist() == ["best", *np.where(table["p"][1:] <= 0.05, "worse", "tied")]
+
+
+def test_being_ruled_out_allows_only_for_ones_own_comparisons():
+    noise = stats.zscore(np.random.default_rng(0).normal(size=(6, 10)), axis=1, ddof=1)
+    scores = dict(zip("abcdef", noise + np.c_[[0, -0.1, -0.2, -0.3, -1.3, -9]], strict=True))
+    table = contenders(study_of(scores, paired=False))
+    assert table["verdict"].tolist() == ["best", "tied", "tied", "tied", "ruled out", "worse"]
+    one_sided = stats.ttest_ind(scores["a"], scores["e"], alternative="greater").pvalue
+    assert table.loc[4, ["p", "p_best"]].tolist() == pytest.approx([5 * 4 * one_sided, 4 * one_sided])
+
+
+def test_a_steady_runner_up_rules_out_what_an_erratic_leader_cannot():
+    noise = stats.zscore(np.random.default_rng(0).normal(size=(3, 10)), axis=1, ddof=1)
+    table = contenders(study_of({"a": 20 + 100 * noise[0], "b": 10 + noise[1], "c": noise[2]}))
+    assert table["verdict"].tolist() == ["best", "tied", "ruled out"]
+
+
+def test_a_rival_that_looks_steady_by_luck_rules_nothing_out():
+    noise = stats.zscore(np.random.default_rng(0).normal(size=(6, 10)), axis=1, ddof=1)
+    scores = dict(zip("abcdef", noise * np.c_[[0.4, 0.01, 2, 2, 2, 2]] + np.c_[[0.5, 0, 0, 0, 0, 0]], strict=True))
+    assert 5 * stats.ttest_ind(scores["a"], scores["b"], equal_var=False, alternative="greater").pvalue < 0.05
+    assert set(contenders(study_of(scores, paired=False))["verdict"]) == {"best", "tied"}
 
 
 def test_equal_configurations_are_seldom_told_apart():
     # `benchmarks.false_differences` measures the rate closely. Correcting for only 29 comparisons gives about 30%.
     random, runs = np.random.default_rng(0), runs_of(dict.fromkeys(range(30), range(10)))
-    tables = (contenders(Results(runs.assign(score=random.normal(size=300)))) for _ in range(100))
-    assert sum((table["verdict"] == "worse").any() for table in tables) <= stats.binom.ppf(0.99, 100, 0.05)
+    tables = [contenders(Results(runs.assign(score=random.normal(size=300)))) for _ in range(60)]
+    most = stats.binom.ppf(0.99, len(tables), 0.05)
+    assert sum((table["verdict"] == "worse").any() for table in tables) <= most
+    assert sum("0" in table["config"][table["verdict"] == "ruled out"].tolist() for table in tables) <= most
 
 
 def test_the_seeds_asked_for_settle_a_tie_four_times_in_five():

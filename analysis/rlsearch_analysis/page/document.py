@@ -23,6 +23,8 @@ class Text:
 
     text: str
     tone: Literal["plain", "lead", "note", "caution", "heading"] = "plain"
+    opener: str = ""
+    """A word or two in bold, which say what the paragraph is for."""
 
 
 @dataclass
@@ -127,7 +129,7 @@ class Page:
         return list(paths)
 
     def _blocks(self) -> Iterator[Block]:
-        return _walk(block for section in self.sections for block in (*section.blocks, section.beside) if block)
+        return walk(block for section in self.sections for block in (*section.blocks, section.beside) if block)
 
     def _paths(self, kind: type[Saved], folder: Path, suffix: str) -> dict[Path, Saved]:
         folder.mkdir(parents=True, exist_ok=True)
@@ -141,11 +143,12 @@ class Page:
         return paths
 
 
-def _walk(blocks: Iterable[Block]) -> Iterator[Block]:
+def walk(blocks: Iterable[Block]) -> Iterator[Block]:
+    """These blocks, and all that they hold."""
     for block in blocks:
         yield block
         if isinstance(block, Gallery | Folded):
-            yield from _walk(block.plots if isinstance(block, Gallery) else block.blocks)
+            yield from walk(block.plots if isinstance(block, Gallery) else block.blocks)
 
 
 def _slug(name: str) -> str:

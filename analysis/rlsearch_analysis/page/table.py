@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from rlsearch_analysis.phrases import MISSING, decimals, fixed
+from rlsearch_analysis.phrases import MISSING, decimals, digits, fixed
 from rlsearch_analysis.spreadsheet import write_csv
 
 _LATEX = str.maketrans(
@@ -69,7 +69,8 @@ class Table:
         values = column.tolist()
         floats = [value for value in values if isinstance(value, float) and np.isfinite(value)]
         sizes = sorted(abs(value) for value in floats if value)
-        places = decimals(sizes[len(sizes) // 2], max(floats) - min(floats)) if sizes else 0
+        typical = (sizes[len(sizes) // 2], max(floats) - min(floats)) if sizes else None
+        places, figures = (decimals(*typical), digits(*typical)) if typical else (0, 4)
 
         def cell(value: Any) -> Cell:
             if pd.isna(value) is True:
@@ -79,7 +80,7 @@ class Table:
             if name in self.formats:
                 return Cell(self.formats[name](value), key)
             if isinstance(value, float):
-                return Cell(fixed(value, places), key)
+                return Cell(fixed(value, places, figures), key)
             return Cell(("yes" if value else "no") if is_flag else str(value), key)
 
         return [cell(value) for value in values]

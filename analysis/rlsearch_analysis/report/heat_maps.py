@@ -23,8 +23,8 @@ MOST_SCORES = 6
 OPEN_MAPS = 4
 MOST_TICKS = 12
 MARKS = (
-    "The star is the best cell, and a dot marks each that can't be told from it (at the 5% level, allowing for the "
-    "number of comparisons). A cross had no good run, and a blank cell has no result."
+    "The star is the best cell, and a dot marks each other that may be the best (with 95% confidence, the best is "
+    "one of these). A cross had no good run, and a blank cell has no result."
 )
 
 
@@ -75,9 +75,9 @@ def heat_maps(results: Results, score: str = "score", ranking: pd.DataFrame | No
     else:
         panels += [(list(pair), "", cells) for pair in islice(combinations(axes, 2), MOST_PANELS)]
 
-    name = results.objective if score == "score" else score
+    name = results.measure if score == "score" else "scaled " * results.several_tasks + score
     scale = {"vmin": ranking["mean"].min(), "vmax": ranking["mean"].max()}
-    scale["cmap"] = "viridis" if results.mode_of(score) == "max" else "viridis_r"
+    scale["cmap"] = "viridis" if results.ranked_mode(score) == "max" else "viridis_r"
     plots = []
     for pair, title, own in panels:
         # The ranking's order makes the first of a cell's configurations its best.

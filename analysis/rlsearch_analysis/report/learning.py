@@ -1,12 +1,15 @@
 """Learning curves with bands."""
 
+from collections.abc import Mapping, Sequence
 from functools import partial
 
 import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 from matplotlib.ticker import EngFormatter
 
-from rlsearch_analysis.curves import band, good_curves
+from rlsearch_analysis.curves import band, good_curves, metrics_of
 from rlsearch_analysis.findings import Findings
 from rlsearch_analysis.page import COLOURS, Block, Folded, Gallery, Plot, label
 
@@ -17,6 +20,9 @@ FEWEST_SEEDS_FOR_BAND = 3
 
 
 def section(findings: Findings) -> list[Block]:
+    """For one task. Several have their curves beside their means."""
+    if findings.results.several_tasks:
+        return []
     leaders: list[Plot] = []
     others: list[Plot] = []
     stages = [stage for stage in ("confirm", "search") if findings.samples[stage]]
@@ -25,7 +31,7 @@ def section(findings: Findings) -> list[Block]:
     for stage in stages:
         curves = good_curves(findings.results, findings.featured, stage)
         by_metric = dict(list(curves.groupby("metric", observed=True)))
-        metrics = sorted(by_metric, key=lambda name: (name not in (findings.results.objective, "return"), str(name)))
+        metrics = metrics_of(findings.results, curves)
         left_out = max(left_out, len(metrics) - MOST_METRICS)
         for metric in metrics[:MOST_METRICS]:
             by_config = dict(list(by_metric[metric].groupby("config")))
@@ -58,8 +64,37 @@ def _colours(configs: list[str], given: dict[str, str]) -> dict[str, str]:
     return {config: given.get(config) or next(free) for config in configs}
 
 
+def draw_grid(
+    tasks: dict[str, dict[str, pd.DataFrame]], styles: Mapping[str, tuple[str, str]], metric: str, figure: Figure
+) -> None:
+    """Each task's bands in a panel of its own. `styles` has each configuration's name and colour."""
+    columns = min(2, len(tasks))
+    lines: dict[str, Line2D] = {}
+    for place, (task, bands) in enumerate(tasks.items(), 1):
+        axes = figure.add_subplot(-(-len(tasks) // columns), columns, place)
+        lines |= dict(zip(bands, _bands(axes, bands, {config: styles[config][1] for config in bands}), strict=True))
+        axes.set(title=label(task, 22), xlabel="step" * (place > len(tasks) - columns))
+        axes.locator_params(nbins=4)
+    figure.supylabel(label(metric), fontsize="medium")
+    legend(figure, list(lines.values()), [styles[config][0] for config in lines])
+
+
+def legend(figure: Figure, lines: Sequence[Line2D], names: Sequence[str]) -> None:
+    """Under the plot, in as many columns as fit."""
+    columns = max(1, min(TOGETHER, 56 // (max(map(len, names)) + 6)))
+    figure.legend(lines, names, loc="outside lower center", ncols=columns, handlelength=1.1, columnspacing=1.1)
+
+
 def _draw(bands: dict[str, pd.DataFrame], colours: dict[str, str], metric: str, title: str, figure: Figure) -> None:
-    axes, lines = figure.subplots(), []
+    axes = figure.subplots()
+    lines = _bands(axes, bands, colours)
+    axes.set(xlabel="step", ylabel=label(metric), title=title)
+    axes.locator_params(axis="x", nbins=6)
+    legend(figure, lines, [label(config, 24) for config in bands])
+
+
+def _bands(axes: Axes, bands: dict[str, pd.DataFrame], colours: dict[str, str]) -> list[Line2D]:
+    lines = []
     for place, (curve, colour) in enumerate(zip(bands.values(), colours.values(), strict=True)):
         marker = "o" if len(curve) == 1 else ""
         lines += axes.plot(curve["step"], curve["mean"], color=colour, marker=marker, zorder=10 - place)
@@ -72,10 +107,6 @@ def _draw(bands: dict[str, pd.DataFrame], colours: dict[str, str], metric: str, 
         )
     bottom, top = axes.get_ylim()
     axes.set_ylim(max(bottom, low - (high - low) / 2), min(top, high + (high - low) / 2))
-    axes.set(xlabel="step", ylabel=label(metric), title=title)
     axes.xaxis.set_major_formatter(EngFormatter(sep=""))
-    axes.locator_params(axis="x", nbins=6)
     axes.grid(axis="y")
-    names = [label(config, 24) for config in bands]
-    columns = max(1, min(TOGETHER, 56 // (max(map(len, names)) + 6)))
-    figure.legend(lines, names, loc="outside lower center", ncols=columns, handlelength=1.1, columnspacing=1.1)
+    return lines

@@ -29,7 +29,7 @@ def section(findings: Findings) -> list[Block]:
         for name in names[:MOST_PLOTS]
     ]
     caption = (
-        "A dot is one configuration's mean in the search, in blue where it can't be told from the search's leader, the "
+        "A dot is one configuration's mean in the search, in blue where it may be the best; the search's leader is the "
         "star. Any other parameters change from dot to dot too."
     )
     if len(names) > MOST_PLOTS:
@@ -91,13 +91,13 @@ def _effect(findings: Findings, ranking: pd.DataFrame, column: pd.Series, figure
         axes.set_xticks(ticks, [level_name(names[tick]) for tick in ticks], **slant)
         axes.set_xlim(-0.5, len(names) - 0.5)
     means, crowded = ranking["mean"].to_numpy(), len(ranking) > 400
-    for verdicts, colour in ((["worse", "failed"], GREY), (["tied"], ACCENT)):
+    for verdicts, colour in ((["worse", "ruled out", "failed"], GREY), (["tied"], ACCENT)):
         mask = ranking["verdict"].isin(verdicts).to_numpy()
         size = 2 if crowded else 4.5
         axes.plot(places[mask], means[mask], "o", color=colour, ms=size, mew=0, alpha=0.7, rasterized=crowded)
     best = (ranking["verdict"] == "best").to_numpy()
     axes.plot(places[best], means[best], "*", color=INK, markersize=9, markeredgewidth=0)
-    axes.set(xlabel=label(column.name), ylabel=label(findings.results.objective, 22))
+    axes.set(xlabel=label(column.name), ylabel=label(findings.results.measure, 22))
     axes.locator_params(axis="y", nbins=4)
     axes.margins(y=0.08)
     axes.grid(axis="y")
@@ -115,6 +115,6 @@ def _importances(table: pd.DataFrame, figure: Figure) -> None:
 def _expected_best(findings: Findings, figure: Figure) -> None:
     axes, table = figure.subplots(), findings.expected_best
     axes.plot(table["tried"], table["best"])
-    axes.set(xlabel="configurations tried", ylabel=label(findings.results.objective), title="What more search buys")
+    axes.set(xlabel="configurations tried", ylabel=label(findings.results.measure), title="What more search buys")
     axes.locator_params(axis="x", integer=True)
     axes.grid(axis="y")

@@ -4,7 +4,7 @@ from rlsearch_analysis.findings import Findings
 from rlsearch_analysis.page import Block, Code, Folded, Table, Text
 from rlsearch_analysis.phrases import count, listing
 
-KEY = {"config": "Configuration", "stage": "Stage", "seed": "Seed", "repeat": "Repeat"}
+KEY = {"config": "Configuration", "stage": "Stage", "seed": "Seed", "repeat": "Repeat", "task": "Task"}
 MOST_TRACEBACKS = 5
 LONGEST_TRACEBACK = 4000
 
@@ -19,7 +19,8 @@ def failures(findings: Findings) -> list[Block]:
     statuses = [f"{how_many:,} {status}" for status, how_many in runs["status"].value_counts().items()]
     text = (
         f"Of {count(len(findings.runs), 'run')}: {listing(statuses)}. A failed or diverged run counts as the worst "
-        "score seen. An interrupted one isn't scored, and runs again when the search is resumed."
+        f"score seen{' on its task' * findings.results.several_tasks}. "
+        "An interrupted one isn't scored, and runs again when the search is resumed."
     )
     columns = _key(findings) | {"status": "Status", "cause": "Cause"}
     blocks: list[Block] = [
@@ -46,7 +47,8 @@ def outliers(findings: Findings) -> list[Block]:
     columns |= {"mean_with": "Mean with", "low_with": "from", "high_with": "to"}
     columns |= {"mean_without": "Mean without", "low_without": "then from", "high_without": "then to"}
     shown = runs.assign(treatment=treatment)[list(columns)].rename(columns=columns)
-    caption = "The configuration's mean and 95% interval, with and without all its runs that are listed here."
+    caption = f"The configuration's mean{' on the task' * findings.results.several_tasks} and its 95% interval, "
+    caption += "with and without all its runs that are listed here."
     return [Text(text), Table("outliers", shown, caption)]
 
 
@@ -59,5 +61,6 @@ def _key(findings: Findings) -> dict[str, str]:
     """The columns that tell this study's runs apart."""
     runs = findings.runs
     telling = {"stage": runs["stage"].nunique() > 1, "repeat": runs["repeat"].nunique() > 1}
+    telling["task"] = findings.results.several_tasks
     telling["seed"] = "seed" in findings.results.runs
     return {name: heading for name, heading in KEY.items() if telling.get(name, True)}

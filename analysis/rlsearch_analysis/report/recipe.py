@@ -20,8 +20,12 @@ def section(findings: Findings) -> list[Block]:
         blocks += _launch(launches[-1])
         if earlier := [block for launch in launches[:-1] for block in _launch(launch)]:
             blocks.append(Folded("That is the last command that wrote to the study. The earlier ones", earlier))
-    blocks += _seeds(findings)
-    blocks += _parameters(findings)
+    return [*blocks, *_seeds(findings)]
+
+
+def sources(findings: Findings) -> list[Block]:
+    results, launches = findings.results, findings.results.provenance
+    blocks: list[Block] = []
     if results.settings:
         text = yaml.safe_dump(strict(results.settings), sort_keys=False, allow_unicode=True, default_flow_style=None)
         blocks.append(Folded("The settings, with every default filled in", [Code(text)]))
@@ -34,7 +38,12 @@ def section(findings: Findings) -> list[Block]:
 
 def winning_parameters(findings: Findings) -> list[Block]:
     """What sets the best configuration apart, since its name seldom says."""
-    table = varying(parameter_table(findings.results.configs))
+    results = findings.results
+    if results.several_algorithms:
+        if not findings.has_verdicts:
+            return []
+        results = findings.of_algorithm(findings.ranking["algorithm"][0]).results
+    table = varying(parameter_table(results.configs))
     own = table.loc[findings.best].dropna() if findings.best in table.index else {}
     facts = {name: f"{value:.5g}" if isinstance(value, float) else value for name, value in own.items()}
     in_its_name = {f"{name}={value}" for name, value in facts.items()} <= set(str(findings.best).split(","))
@@ -77,7 +86,7 @@ def _ranges(seeds: list[Any]) -> str:
     return ", ".join(str(first) if first == last else f"{first} to {last}" for first, last in spans)
 
 
-def _parameters(findings: Findings) -> list[Block]:
+def parameters(findings: Findings) -> list[Block]:
     table = parameter_table(findings.results.configs)
     if table.empty:
         return []

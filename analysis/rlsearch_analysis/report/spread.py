@@ -8,6 +8,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from rlsearch_analysis.contenders import MAY_BE_BEST
 from rlsearch_analysis.findings import Findings
 from rlsearch_analysis.page import ACCENT, GREY, INK, RED, Block, Folded, Gallery, Plot, Table, label
 from rlsearch_analysis.phrases import probability
@@ -26,17 +27,21 @@ def section(findings: Findings) -> list[Block]:
         size = (4.6, 1.0 + 0.21 * rows) if rows <= MOST_NAMED else (4.6, 4.6)
         title = f"{stage.capitalize()} stage" if len(stages) > 1 else ""
         plots.append(Plot(f"runs-{stage}", partial(_draw, findings, stage, title), size=size))
-    caption = "A dot is one run, in blue where its configuration can't be told from the best. Means are in black"
+    caption = f"A dot is one run{' on one task' * findings.results.several_tasks}, in blue where its configuration "
+    caption += f"may be the best{' of its algorithm, or in a comparison' * findings.results.several_algorithms}. "
+    caption += "Means are in black"
     named = any(len(findings.rankings[stage]) <= MOST_NAMED for stage in stages)
     caption += ", with their 95% intervals as far as they fit." if named else "."
     if any(findings.rankings[stage]["failed"].any() for stage in stages):
         caption += " A red cross is a failed run, at the score that it counts as."
+    if findings.results.several_tasks:
+        return [Gallery(plots, caption)]
     return [Gallery(plots, caption), Folded("What one new run will give", [_new_run(findings)])]
 
 
 def near_runs(axes: Axes, values: np.ndarray) -> None:
     """Keep the x axis near these scores. The interval of two seeds is wide enough to squeeze all else into a line."""
-    if margin := np.ptp(values) / 4:
+    if margin := values.max() / 4 - values.min() / 4:
         left, right = axes.get_xlim()
         axes.set_xlim(max(left, values.min() - margin), min(right, values.max() + margin))
 
@@ -49,7 +54,7 @@ def _draw(findings: Findings, stage: str, title: str, figure: Figure) -> None:
     failed = np.concatenate([sample.failed for sample in samples])
     places = np.arange(1, len(table) + 1)
     heights = np.repeat(places, sizes) + np.random.default_rng(0).uniform(-0.22, 0.22, len(values))
-    contending = np.repeat(table["verdict"].isin(["best", "tied"]).to_numpy(), sizes)
+    contending = np.repeat(table["verdict"].isin(MAY_BE_BEST).to_numpy(), sizes)
     crowded = len(values) > MOST_VECTOR_POINTS
     style: dict[str, Any] = {"markersize": 1.6 if crowded else 3.8, "rasterized": crowded}
     for mask, colour in ((contending & ~failed, ACCENT), (~contending & ~failed, GREY)):
@@ -63,7 +68,7 @@ def _draw(findings: Findings, stage: str, title: str, figure: Figure) -> None:
     else:
         axes.plot(table["mean"], places, color=INK, linewidth=1)
         axes.set_ylabel("place in the ranking")
-    axes.set(ylim=(len(table) + 0.6, 0.4), xlabel=label(findings.results.objective), title=title)
+    axes.set(ylim=(len(table) + 0.6, 0.4), xlabel=label(findings.results.measure), title=title)
     axes.grid(axis="x")
 
 

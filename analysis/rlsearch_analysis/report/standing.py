@@ -5,26 +5,31 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from rlsearch_analysis.confirmation import hosts_of
+from rlsearch_analysis.contenders import MAY_BE_BEST
 from rlsearch_analysis.findings import Findings
 from rlsearch_analysis.page import ACCENT, GREY, Block, Folded, Plot, Table, Text, label
 from rlsearch_analysis.phrases import count, listing, probability
+from rlsearch_analysis.ranking import can_lead
+from rlsearch_analysis.ranking import leaders as level_with_first
 from rlsearch_analysis.report.spread import near_runs
 
-STANDINGS = {"best": "best", "tied": "may be best", "worse": "worse", "failed": "no good run"}
+STANDINGS = {"best": "best", "tied": "may be best", "ruled out": "ruled out", "worse": "worse", "failed": "no good run"}
+STANDINGS |= {"incomplete": "lacks a task", "not compared": "not compared"}
+SHOWN_BEST = {"best", "worse", "failed"}
 LEADERS = 10
 
 
 def leaders(findings: Findings) -> Plot | None:
     """The top of the ranking that the answer rests on."""
-    if findings.best is None or len(findings.ranking) < 2:
+    if findings.best is None or len(findings.ranking) < 2 or findings.results.several_algorithms:
         return None
-    top = findings.ranking[findings.ranking["verdict"] != "failed"].head(LEADERS)
+    top = findings.ranking[can_lead(findings.ranking)].head(LEADERS)
     confirmed = findings.stage == "confirm"
     searched = findings.confirmation["search_mean"][top.index] if confirmed else pd.Series()
 
     def draw(figure: Figure) -> None:
         axes, places = figure.subplots(), np.arange(len(top))
-        colours = np.where(top["verdict"] == "worse", GREY, ACCENT)
+        colours = np.where(top["verdict"].isin(MAY_BE_BEST), ACCENT, GREY)
         axes.hlines(places, top["low"], top["high"], color=colours)
         axes.scatter(top["mean"], places, 26, colours, zorder=3)
         if len(searched):
@@ -32,14 +37,14 @@ def leaders(findings: Findings) -> Plot | None:
         values = [findings.samples[findings.stage][config].values for config in top["config"]]
         near_runs(axes, np.concatenate([*values, searched.dropna().to_numpy(float)]))
         axes.set_yticks(places, [label(config, 20) for config in top["config"]])
-        axes.set(ylim=(len(top) - 0.5, -0.7), xlabel=label(findings.results.objective))
+        axes.set(ylim=(len(top) - 0.5, -0.7), xlabel=label(findings.results.measure))
         axes.locator_params(axis="x", nbins=4)
         axes.grid(axis="x")
 
     caption = f"{'Confirmed means' if confirmed else 'Raced means' if findings.results.raced else 'Means'}"
     caption += f" of the first {len(top)}" * (len(top) < len(findings.ranking))
     caption += " with their 95% intervals" * bool(top["low"].notna().any()) + "."
-    caption += " Grey ones are worse than the first." * bool((top["verdict"] == "worse").any())
+    caption += " Grey ones are ruled out as the best." * (not top["verdict"].isin(MAY_BE_BEST).all())
     caption += " Rings are the search's means." * bool(searched.notna().any())
     return Plot("leaders", draw, caption, (3.4, 0.8 + 0.28 * len(top)))
 
@@ -104,8 +109,8 @@ def _ranking_tables(findings: Findings, stage: str) -> list[Block]:
     prefix = "confirmed-" * (stage == "confirm")
     standing = table["verdict"].map(STANDINGS)
     if (table["verdict"] == "tied").any():
-        standing[0] = "leads" if table["mean"][0] != table["mean"][1] else STANDINGS["tied"]
-    elif findings.unfinished or (results.raced and stage == "search"):
+        standing = standing.replace("best", "leads" if len(level_with_first(table)) < 2 else STANDINGS["tied"])
+    elif findings.unfinished or (results.raced and stage == "search") or not set(table["verdict"]) <= SHOWN_BEST:
         standing = standing.replace("best", "leads")
     dropped = table["config"].isin(list(results.dropped) if stage == "search" else [])
     if stage == "search":
@@ -113,30 +118,40 @@ def _ranking_tables(findings: Findings, stage: str) -> list[Block]:
     else:
         standing = standing.mask(~findings.confirmation["finalist"], standing + "; no longer a finalist")
     mean = "Raced mean" if results.raced and stage == "search" else "Mean"
-    columns = {"place": "#", "config": "Configuration", "mean": mean, "low": "95% from", "high": "to"}
+    compared = findings.has_verdicts and stage == findings.stage
+    mixed = "algorithm" in table and table["algorithm"].nunique() > 1
+    columns = {"place": "#", "config": "Configuration"} | ({"algorithm": "Algorithm"} if mixed else {})
+    columns |= {"mean": mean, "low": "95% from", "high": "to"}
     columns |= {"standing": "Standing", "median": "Median", "iqm": "IQM", "sd": "SD", "seeds": "Seeds"}
+    if mixed and not compared:
+        del columns["standing"]
     if (table["runs"] != table["seeds"]).any():
         columns["runs"] = "Runs"
     if table["failed"].any():
         columns |= {"failed": "Failed", "good_mean": "Mean of good runs"}
     shown = table.assign(place=table.index + 1, standing=standing)[list(columns)].rename(columns=columns)
-    caption = (
-        f"{results.objective}, {'lower' if results.mode == 'min' else 'higher'} being better, with Student t intervals "
-        f"over seeds. Shaded rows {'stayed in the race and ' * bool(dropped.any())}can't be told from the first. "
-        "IQM is the mean of the middle half."
-    )
-    contending = set(table.index[table["verdict"].isin(["best", "tied"]) & ~dropped])
+    better = "lower" if results.ranked_mode() == "min" else "higher"
+    caption = f"{results.measure}, {better} being better, with Student t intervals over seeds"
+    caption += ", widened for outcomes that no seed has met." if results.several_tasks else "."
+    contending = set(table.index[table["verdict"].isin(MAY_BE_BEST) & ~dropped & ("standing" in columns)])
+    caption += f" Shaded rows {'stayed in the race and ' * bool(dropped.any())}may be the best." * bool(contending)
+    if (table["verdict"] == "ruled out").any():
+        caption += " One that is ruled out is no better than some other, but is not shown to be worse than the first."
+    caption += " The standings are those of the comparisons." * compared + " IQM is the mean of the middle half."
     blocks: list[Block] = [Table(f"{prefix}ranking", shown, caption, highlight=contending)]
-    if len(table) > 1 and table["verdict"][0] == "best":
+    if len(table) > 1 and table["verdict"][0] == "best" and not (mixed or compared):
         columns = {"config": "Configuration", "behind": "Behind by", "test": "Test", "p": "Corrected p"}
+        columns |= {"p_best": "p for being the best"}
         columns |= {"chance_better": "Chance that its run wins", "seeds_needed": "Seeds to settle it"}
         caption = (
-            "A paired test, and its gap, use only the seeds that both have. Each p is corrected for the number of "
-            "comparisons and for the leader having been picked from these runs. A single seed can't be tested. The "
-            "seeds, in all and of each, would find a true gap of this size four times in five."
+            "A paired test, and its gap, use only the seeds that both have. The first p is for being worse than the "
+            "leader, corrected for every pair that could have been tested. The second is corrected only for this "
+            "configuration's own comparisons. A single seed can't be tested. The seeds, in all and of each, would find "
+            "a true gap of this size four times in five."
         )
         formats = {
             "Corrected p": probability,
+            "p for being the best": probability,
             "Chance that its run wins": "{:.0%}".format,
             "Seeds to settle it": lambda seeds: f"{seeds:,.0f}" if np.isfinite(seeds) else "over a million",
         }

@@ -15,5 +15,5 @@ def show_comparison(table: pd.DataFrame, as_json: bool) -> None:
     print("\n\n".join(table.attrs["answer"]))
     if len(table) > 1:
         shared = table[1:].rename(columns={"a": "config"})
-        columns = ["config", "mean_a", "mean_b", "difference", "low", "high", "corrected_p"]
+        columns = ["config", "mean_a", "mean_b", "difference", "low", "high", "corrected_p", "verdict"]
         print(f"\n{shared[columns].to_string(index=False, na_rep='-', float_format='{:.5g}'.format)}")

@@ -14,7 +14,7 @@ from rich.text import Text
 from rlsearch.results.ranking import standings
 from rlsearch_analysis.answer import FAILURES_BIAS
 from rlsearch_analysis.confirmation import changed_conditions
-from rlsearch_analysis.phrases import decimals, number
+from rlsearch_analysis.phrases import number
 from rlsearch_analysis.results import Results
 
 _HEADINGS = {"gamma": "γ", "lam": "λ", "max_kl": "δKL"}
@@ -25,20 +25,20 @@ def show_standings(console: Console, results: Results, top: int = 5, with_notes:
     table = standings(results)
     searched, confirmed = (table[table["stage"] == stage] for stage in ("search", "confirm"))
     say = partial(console.print, soft_wrap=True)
-    better = "higher" if results.mode == "max" else "lower"
+    better = "higher" if results.ranked_mode() == "max" else "lower"
     if len(confirmed):
-        say(Text(f"\nConfirmed on fresh seeds{_where(results, 'confirm')}: {results.objective}", "bold"))
+        say(Text(f"\nConfirmed on fresh seeds{_where(results, 'confirm')}: {results.measure}", "bold"))
         before = dict(zip(searched["config"], searched["mean"], strict=True))
         _print(console, _table(results, confirmed, before))
         if len(confirmed) > 1:
-            flattered = "high" if results.mode == "max" else "low"
-            say(f"Each confirmed mean is unbiased on its own; the best of them is slightly {flattered} again.")
+            flattered = "high" if results.ranked_mode() == "max" else "low"
+            say(f"Each confirmed mean is unbiased on its own; the best of them tends to be slightly {flattered} again.")
             if confirmed["failed"].any():
                 say(FAILURES_BIAS)
     if len(searched):
         shown = searched.head(top)
         title = f"Top {len(shown)} of {len(searched)} in the search{_where(results, 'search')}"
-        say(Text(f"\n{title}: {results.objective}, {better} is better", "bold"))
+        say(Text(f"\n{title}: {results.measure}, {better} is better", "bold"))
         _print(console, _table(results, shown))
         if results.raced:
             say("These were raced: good early seeds earned more, so the means and intervals are biased.")
@@ -53,7 +53,7 @@ def show_standings(console: Console, results: Results, top: int = 5, with_notes:
 def figure(value: Any, spread: float = math.nan) -> str:
     """Finely enough to show a difference of `spread`."""
     if isinstance(value, float):
-        if not math.isnan(value) and decimals(abs(value), spread) != decimals(abs(value)):
+        if not math.isnan(value) and number(value, spread) != number(value):
             return number(value, spread)
         return "-" if math.isnan(value) else f"{value:.2f}" if 1 <= abs(value) < 1e7 else f"{value:.3g}"
     return str(value)
@@ -87,7 +87,9 @@ def _table(results: Results, rows: pd.DataFrame, searched: dict[str, float] | No
     if searched:
         before = [searched.get(name, math.nan) for name in rows["config"]]
         like_for_like = not changed_conditions(results, results.runs)
-        sign = 1 if like_for_like and results.mode == "max" else -1  # A gap is the confirmed mean less the search's.
+        sign = (
+            1 if like_for_like and results.ranked_mode() == "max" else -1
+        )  # A gap is the confirmed mean less the search's.
         columns["search mean"] = figures(before)
         gaps = [figure(sign * (then - now)) for then, now in zip(before, rows["mean"], strict=True)]
         columns["overstated by" if like_for_like else "gap"] = gaps

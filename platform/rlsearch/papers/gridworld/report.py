@@ -16,8 +16,8 @@ from rlsearch_hosts.gridworld.generation import is_grid
 
 CURVES = "Each line is a mean over n runs, with a band of one standard error."
 MAPS = (
-    "Each cell is the mean error over the last 500 steps. The star is the best cell, and a dot marks each that can't "
-    "be told from it at the 5% level, allowing for the number of comparisons."
+    "Each cell is the mean error over the last 500 steps. The star is the best cell, and a dot marks each other "
+    "that may be the best: with 95% confidence, the best is one of these."
 )
 NOTES = {
     "6": "In the authors' code the agent also moves as if from state 0, once, on the step of the change. Ours doesn't.",

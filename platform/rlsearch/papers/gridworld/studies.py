@@ -63,7 +63,7 @@ class Cells(NamedTuple):
     scores: np.ndarray
     """(rows, columns, runs)."""
     verdicts: np.ndarray
-    """(rows, columns): `best`, `tied` or `worse`."""
+    """(rows, columns): `best`, `tied`, `ruled out` or `worse`."""
 
 
 @dataclass

@@ -1,0 +1,32 @@
+"""What a report says, as data. No sentence stands alone: each names the finding that it words, and gives its facts."""
+
+from collections.abc import Iterable
+from typing import Any, Literal, NamedTuple
+
+Part = Literal["answer", "certainty", "next", "detail", "caution"]
+
+
+class Statement(NamedTuple):
+    finding: str
+    text: str
+    facts: dict[str, Any]
+
+
+class Paragraph(NamedTuple):
+    part: Part
+    statements: list[Statement]
+
+    @property
+    def text(self) -> str:
+        return " ".join(statement.text for statement in self.statements)
+
+
+def state(finding: str, text: str, **facts: Any) -> Statement:
+    """`facts` hold every name and figure that `text` rests on. `tests/analysis/oracle.py` checks each kind."""
+    return Statement(finding, text, facts)
+
+
+def paragraphs_of(parts: Iterable[tuple[Part, Iterable[Statement]]]) -> list[Paragraph]:
+    """Without those that have nothing to say."""
+    paragraphs = (Paragraph(part, list(statements)) for part, statements in parts)
+    return [paragraph for paragraph in paragraphs if paragraph.statements]

@@ -1,0 +1,110 @@
+"""No false sentence: every statement of a report is checked against the runs that it was made from."""
+
+import json
+import re
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from scipy import stats
+
+import rlsearch_analysis
+from rlsearch_analysis import Results, analyse, build_report, compare_scores
+from rlsearch_analysis.matchups import Side, compare_sides
+from rlsearch_analysis.phrases import number
+from tests.analysis import oracle
+from tests.analysis.studies import awkward_study, study_of
+
+CASES = Path(__file__).with_name("cases")
+
+
+def case(name, **fields):
+    runs = pd.read_csv(CASES / f"{name}.csv", dtype={"score": str}).astype({"score": float})
+    findings = analyse(Results(runs.assign(stage="search", repeat=0, status="ok", excluded=None), **fields), fitted=0)
+    oracle.check(findings)
+    return findings, " ".join([*findings.answer, *findings.cautions])
+
+
+def checked(seed):
+    findings = analyse(*awkward_study(seed), fitted=0, distributions=["norm"])
+    json.dumps(findings.as_json(), allow_nan=False)
+    build_report(findings)
+    return oracle.check(findings)
+
+
+@pytest.mark.filterwarnings("ignore:Precision loss")  # In the oracle's own tests of equal scores.
+@pytest.mark.parametrize("seed", range(30))
+def test_every_statement_about_an_awkward_study_is_true(seed):
+    assert checked(seed)
+
+
+@pytest.mark.slow
+@pytest.mark.timeout(1200)
+@pytest.mark.filterwarnings("ignore:Precision loss")
+def test_many_awkward_studies_meet_every_kind_of_finding():
+    assert set().union(*map(checked, range(500))) == set(oracle.CHECKS)
+
+
+def test_every_kind_of_finding_has_a_check():
+    sources = Path(rlsearch_analysis.__file__).parent.glob("*.py")
+    stated = {name for path in sources for name in re.findall(r'\bstate\(\s*"([^"]+)"', path.read_text("utf-8"))}
+    assert stated == set(oracle.CHECKS)
+
+
+def test_the_checks_catch_a_false_statement():
+    findings, _ = case("ties")
+    truth = oracle.Truth(findings.results)
+    assert not oracle.CHECKS["leader"](truth, findings, "a leads, with 499.9", "leads", ["a"], 499.9, 3)
+    with pytest.raises(AssertionError):
+        oracle.CHECKS["outliers decide"](truth, findings, "a would lead, at 500.", 3, ["a"], 500)
+
+
+def test_one_blown_up_run_does_not_make_a_configuration_close():
+    findings, text = case("blow", mode="min")
+    assert findings.ranking["sd"][1] == pytest.approx(1e200 / 6**0.5)
+    assert findings.outliers["score"].tolist() == [1e200]
+    assert "so small" not in text
+    assert "1,000" not in text
+
+
+@pytest.mark.parametrize(("name", "shift", "factor"), [("tiny", 0, 1e200), ("offset", 1e15, 1)])
+def test_scores_of_any_size_get_the_test_that_ordinary_ones_would(name, shift, factor):
+    findings, text = case(name)
+    a, b = ((own["score"].to_numpy() - shift) * factor for _, own in findings.runs.groupby("config"))
+    assert findings.ranking["p"][1] == pytest.approx(stats.ttest_rel(a, b).pvalue, rel=0.05)
+    assert text.startswith("b is the best configuration")
+    assert "same score" not in text
+    words = compare_sides(Side(findings.results, "a"), Side(findings.results, "b")).attrs["answer"]
+    assert words[0] == "b is better than a."
+
+
+def test_scores_near_the_largest_float_are_ranked_and_tested():
+    findings, text = case("huge")
+    assert findings.ranking[["config", "verdict"]].to_numpy().tolist() == [
+        ["a", "best"],
+        ["c", "worse"],
+        ["b", "worse"],
+    ]
+    low, high = stats.ttest_1samp(findings.runs["score"][:5] / 1e300, 0).confidence_interval()
+    assert f"The 95% interval is {low * 1e300:.4g} to {high * 1e300:.4g}" in text
+    assert compare_scores([1e308, 1.1e308], [-1e308, -1.1e308]).test == "none"
+
+
+def test_outliers_that_part_equal_configurations_leave_no_leader():
+    _, text = case("ties")
+    assert "Without them, a, b and c would be level at 500.00." in text
+
+
+@pytest.mark.parametrize(
+    ("value", "spread", "text"),
+    [(1e15 + 30.5, 0.8, "1000000000000030.5"), (1.0000000012, 1e-9, "1.0000000012"), (0, 1e-200, "0"), (0, 1, "0.00")],
+)
+def test_a_number_has_the_digits_that_show_its_spread(value, spread, text):
+    assert number(value, spread) == text
+
+
+def test_the_page_opens_with_the_answer_how_sure_it_is_and_what_to_do():
+    page = build_report(analyse(study_of({"a": [9, 10, 11], "b": [11, 8, 9]}), fitted=0))
+    answer, certainty, advice = page.sections[0].blocks[:3]
+    assert (answer.tone, certainty.opener, advice.opener) == ("lead", "How sure", "What next")
+    assert advice.text.endswith("run the leaders on fresh seeds, as `confirm` in a search file does.")

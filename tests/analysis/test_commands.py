@@ -93,6 +93,8 @@ def test_a_run_stays_left_out_with_its_reason_until_it_is_put_back():
         ("report one --exclude ppo/0:1 --exclude ppo/0:7 --reason x", "no run with seed 7"),
         ("compare one:ppo/0 ppo/9", "Did you mean 'ppo/0'"),
         ("compare one one", "Both sides"),
+        ("compare one ppo/0 --margin -1", "0 or more"),
+        ("compare one ppo/0 --margin nan", "finite number"),
         ("compare a b", "neither a study"),
     ],
 )
@@ -109,6 +111,18 @@ def test_two_configurations_are_compared_on_their_shared_seeds(sides):
     found = figures("compare", *sides.split())
     assert found["p"] == pytest.approx(stats.ttest_rel(SCORES["m=1,b=2"], SCORES["ppo/0"]).pvalue)
     assert found["answer"][0] == "m=1,b=2 is better than ppo/0."
+
+
+def test_a_margin_makes_a_small_difference_the_same():
+    low, high = stats.ttest_rel(SCORES["m=1,b=2"], SCORES["ppo/0"]).confidence_interval()
+    assert 0 < low < 5 < high < 6
+    assert figures("compare", "ppo/0", "m=1,b=2", "--study", "one", "--margin", "5")["verdict"] == "worse"
+    found = figures("compare", "one", "ppo/0", "--margin", "6")
+    assert (found["verdict"], found["answer"][0]) == ("same", "m=1,b=2 and ppo/0 are the same to within 6.")
+    assert "too small to matter" in found["answer"][2]
+    with StudyWriter("two") as writer:
+        fill(writer, {"near": [9.0, 15.0, 12.0]}, seed=1)
+    assert "nor show them to be within 0.5." in platform("compare", "one", "two", "--margin", "0.5")
 
 
 def test_two_studies_are_compared_by_their_best_and_by_what_they_share():

@@ -12,9 +12,12 @@ def command(
     a: Annotated[str, Argument(metavar="A", help="DIR:CONFIG, or a study's folder for its best configuration.")],
     b: Annotated[str, Argument(metavar="B", help="The same, or the name of a configuration in A's study.")],
     study: Annotated[Path | None, Option(metavar="DIR", help="The study in which to look up bare names.")] = None,
+    margin: Annotated[
+        float | None, Option(help="Call the sides the same if they are shown to differ by less than this.")
+    ] = None,
     as_json: Annotated[bool, Option("--json", help="Print the figures as JSON.")] = False,
 ) -> None:
     """Compare two configurations or studies: the difference, its interval, and how often a run of A beats one of B."""
     from rlsearch.console.comparison import show_comparison
 
-    show_comparison(rlsearch.compare(a, b, study), as_json)
+    show_comparison(rlsearch.compare(a, b, study, margin), as_json)

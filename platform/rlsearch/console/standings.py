@@ -87,9 +87,8 @@ def _table(results: Results, rows: pd.DataFrame, searched: dict[str, float] | No
     if searched:
         before = [searched.get(name, math.nan) for name in rows["config"]]
         like_for_like = not changed_conditions(results, results.runs)
-        sign = (
-            1 if like_for_like and results.ranked_mode() == "max" else -1
-        )  # A gap is the confirmed mean less the search's.
+        # A gap is the confirmed mean less the search's.
+        sign = 1 if like_for_like and results.ranked_mode() == "max" else -1
         columns["search mean"] = figures(before)
         gaps = [figure(sign * (then - now)) for then, now in zip(before, rows["mean"], strict=True)]
         columns["overstated by" if like_for_like else "gap"] = gaps

@@ -96,6 +96,7 @@ def judge(
         raise ValueError(f"The rounds are growing numbers of seeds, from 2 up, not {list(rounds)}.")
     blank: dict[str, Any] = dict.fromkeys(COLUMNS, np.nan)
     blank |= {"verdict": "undecided", "test": "none", "round": 0, "seeds": 0}
+    rows: dict[tuple[str, str], dict[str, Any]]
     rows = {pair: blank | {"a": pair[0], "b": pair[1]} for pair in combinations(names, 2)}
     gaps: dict[tuple[str, str], Difference] = {}
     wanted: dict[str, int] = {}

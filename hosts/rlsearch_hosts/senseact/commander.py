@@ -7,6 +7,7 @@ import sys
 import threading
 import time
 import warnings
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
 from multiprocessing.connection import Connection
@@ -16,14 +17,16 @@ import numpy as np
 
 from rlsearch_hosts.senseact.loading import env_class
 from rlsearch_hosts.senseact.settings import SenseActSettings
-from rlsearch_hosts.ur5.controller.link import Link
-from rlsearch_hosts.ur5.driver.guard import Heartbeat
+from rlsearch_hosts.ur5.controller.protocol import FULL_SPEED
+from rlsearch_hosts.ur5.driver.guard import HALT, WAITING, Heartbeat
 from rlsearch_hosts.ur5.driver.stopping import Controller
 from rlsearch_hosts.ur5.driver.streamer import SILENCE
 from rlsearch_hosts.ur5.workstation import pause
 
 _STALE = 0.25
 _NEXT_OBSERVATION = 1.0
+_SLOWED = 0.2
+_GLANCE = 0.002
 
 
 @dataclass(frozen=True)
@@ -61,7 +64,8 @@ class Commanding:
             if self.controller and not resting and not learner.poll(self.controller.pace.wall(SILENCE)):
                 resting = True  # SenseAct itself would wait half a second, and only then brake
                 _stop(env)
-            order = learner.recv()
+            if isinstance(order := learner.recv(), str) and order in (WAITING, HALT):  # left over from a reset
+                continue
             if resting:
                 env._new_obs_time = time.time()  # or the step after a rest would end at once
             if resting := isinstance(order, str) and order == "rest":
@@ -69,9 +73,22 @@ class Commanding:
                     _stop(env)
                 learner.send(None)
             elif isinstance(order, str):
-                learner.send(_reset(env))
+                learner.send(_reset_while_awaited(env, learner) if self.controller else _reset(env))
             else:
                 learner.send(env.step(order)[:3])
+
+
+def _reset_while_awaited(env: Any, learner: Connection) -> np.ndarray:
+    """SenseAct's way home takes seconds and can't be taken up again, so whatever interrupts it ends the run."""
+    reset, heard = ThreadPoolExecutor(1).submit(_reset, env), time.monotonic()
+    while not reset.done():
+        if learner.poll(_GLANCE):
+            if learner.recv() != WAITING:
+                raise EOFError
+            heard = time.monotonic()
+        elif time.monotonic() - heard > SILENCE:
+            raise EOFError
+    return reset.result()
 
 
 def _reset(env: Any) -> np.ndarray:
@@ -90,12 +107,16 @@ def _stop(env: Any) -> None:
 
 
 def _watch(controller: Controller, heartbeat: Heartbeat) -> None:
-    """End the run at a safety stop, at stale packets, or when the guard has gone."""
-    link = Link(controller.address, controller.pace)
+    """End the run at a safety stop, at stale packets, at a lowered speed slider, or when the guard has gone."""
+    link, at_speed = controller.link(), time.monotonic()
     try:
         link.connect()
-        while link.newest(_STALE).robot_mode == "RUNNING" and not link.unsafe_mode:
+        while (state := link.newest(_STALE)).robot_mode == "RUNNING" and not link.unsafe_mode:
             heartbeat.stopped()
+            if state.scaling >= FULL_SPEED:
+                at_speed = time.monotonic()
+            elif time.monotonic() - at_speed > _SLOWED:
+                return
         mode = f"safety mode was {link.unsafe_mode}" if link.unsafe_mode else "robot mode was no longer RUNNING"
         pause.latch(f"at {controller.address}, the controller's {mode}")
     finally:

@@ -20,13 +20,11 @@ _HELD_JOINT = 0.03
 _MEAN_HOME_SPEED = 0.33  # which keeps the peak under 0.5 rad/s
 
 
-class SenseActEnv(GuardedEnv):
+class SenseActEnv(GuardedEnv[SenseActSettings]):
     """Its keyword arguments are those of `SenseActSettings`.
 
     Actions lie in [-1, 1], and are stretched over SenseAct's range. Only the first `reset` takes a seed.
     """
-
-    settings: SenseActSettings
 
     def __init__(self, render_mode: None = None, **settings: Any) -> None:
         super().__init__(SenseActSettings(**settings))
@@ -37,15 +35,17 @@ class SenseActEnv(GuardedEnv):
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[np.ndarray, dict]:
         super().reset(seed=seed)
-        self._take_arm(self.settings.address)
+        self._take_arm(self.settings.address, "realtime")
+        self._rest_while_suspended()
         self._steps = 0
-        return np.array(self._ask("reset"), np.float32), {}
+        return np.array(self._ask("reset", attend=True), np.float32), {}
 
     def step(self, action: np.ndarray) -> tuple[np.ndarray, float, bool, bool, dict]:
         if not self._session:
             raise gymnasium.error.ResetNeeded("call reset before step")
         space = self._theirs.action_space
         share = (np.clip(self._checked(action), -1, 1) + 1) / 2
+        self._rest_while_suspended()
         observation, reward, done = self._ask(space.low + share * (space.high - space.low))
         self._steps += 1
         out_of_time = self._steps >= getattr(self._theirs, "_episode_length_step", 0)

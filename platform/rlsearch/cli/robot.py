@@ -4,6 +4,7 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option
 
+from rlsearch.cli.search import parse_settings
 from rlsearch.console.terminal import Terminal
 from rlsearch.errors import InputError
 
@@ -11,8 +12,10 @@ from rlsearch.errors import InputError
 def emulate(
     address: Annotated[str, Option(help="The loopback address to listen on.")] = "127.0.0.1",
     speed: Annotated[float, Option(help="At most this many times real time.")] = 1.0,
-    rate: Annotated[int, Option(help="Packets a second: 125 for a CB3, 500 for an e-Series.")] = 125,
-    packet_size: Annotated[int | None, Option(help="1044, 1060, 1108, 1116, 1140 or 1220 bytes.")] = None,
+    rate: Annotated[int, Option(help="Packets a second: 125 for a UR5 on a CB3, 500 for a UR5e.")] = 125,
+    packet_size: Annotated[
+        int | None, Option(help="1044, 1060, 1108, 1116, 1140 or 1220 bytes, from the oldest software to the newest.")
+    ] = None,
     delay: Annotated[float, Option(help="Seconds from a command to the arm's reaction.")] = 0.032,
     angles: Annotated[str | None, Option(help="The first pose: six angles in rad, with commas between.")] = None,
     fault: Annotated[
@@ -34,13 +37,17 @@ def check(
     controller: Annotated[str | None, Argument(metavar="[ADDRESS]", help="The same as --address.")] = None,
     address: Annotated[str | None, Option(help="The controller's address. It has no default.")] = None,
     seconds: Annotated[float, Option(min=0.1, max=3600, help="How long to listen.")] = 2.0,
+    set: Annotated[
+        list[str] | None, Option(metavar="KEY=VALUE", help="A parameter of host ur5, such as interface or tool_offset.")
+    ] = None,
 ) -> None:
     """Report a controller's version, modes, packet rate and jitter. Moves nothing."""
     from rlsearch.execution.robot.check import report
 
-    if not (address := address or controller):
+    given = {key.removeprefix("host_params."): value for key, value in parse_settings(set or []).items()}
+    if not (address := address or controller or given.get("address")):
         raise InputError("give the controller's address with --address; it has no default")
-    text, ready = report(address, seconds)
+    text, ready = report({**given, "address": address}, seconds)
     Terminal().show(text)
     raise Exit(0 if ready else 1)
 

@@ -1,13 +1,14 @@
-"""A connection to the real-time port that hands out only the newest packet, and only while it is fresh."""
+"""What both interfaces to a controller do: hand out the newest state while it is fresh, and take four commands."""
 
 import math
 import select
 import socket
 import struct
 import time
+from abc import ABC, abstractmethod
 
-from rlsearch_hosts.ur5.controller.pace import ACKNOWLEDGEMENT, Pace
-from rlsearch_hosts.ur5.controller.protocol import REAL_TIME_PORT, SAFE_MODES, Framer, State
+from rlsearch_hosts.ur5.controller.pace import Pace
+from rlsearch_hosts.ur5.controller.protocol import SAFE_MODES, State, Vector
 
 STALE = 0.1
 """Seconds after which a packet is too old to act on."""
@@ -17,8 +18,11 @@ _CLOCK_DRIFT = 0.02  # how much slower than ours the controller's clock may run
 _READ = 1 << 16
 
 
-class Link:
-    """Every failure is an OSError; stale packets are a TimeoutError."""
+class Link(ABC):
+    """Any process may read the state and `abort`. The one that commands the arm calls `start`, and keeps reading.
+
+    Every failure of the connection is an OSError; stale packets are a TimeoutError.
+    """
 
     def __init__(self, address: str, pace: Pace) -> None:
         self.address, self.pace = address, pace
@@ -30,53 +34,96 @@ class Link:
         """When the newest packet would have come, had it been as prompt as the promptest."""
         self._socket: socket.socket | None = None
 
+    @abstractmethod
+    def abort(self, acceleration: float) -> None:
+        """Replace whatever program runs by a stop, connecting if need be. To command the arm again, `start`."""
+
+    @abstractmethod
+    def start(self) -> None:
+        """Take command of an arm at rest."""
+
+    @abstractmethod
+    def speed(self, speeds: Vector, acceleration: float) -> None:
+        """Head for these joint speeds. Send it in every command period, until `brake`."""
+
+    @abstractmethod
+    def move(self, angles: Vector, acceleration: float, speed: float) -> None:
+        """From rest, set off for a pose. It doesn't wait, and `brake` ends the move."""
+
+    @abstractmethod
+    def brake(self, acceleration: float) -> None:
+        """Begin to stop. It doesn't wait."""
+
+    @abstractmethod
+    def settle(self) -> None:
+        """Call it once the arm has come to rest after `brake`, and before the next motion."""
+
+    @abstractmethod
+    def _open(self) -> socket.socket:
+        """A new connection on which states will come."""
+
+    @abstractmethod
+    def _parse(self, data: bytes) -> list[State]:
+        """The states that `data` completes."""
+
+    @abstractmethod
+    def _remark(self, text: str) -> bytes:
+        """`text` in a form that a controller ignores."""
+
     @property
     def connected(self) -> bool:
         return self._socket is not None
 
     def connect(self) -> None:
         """Open a new connection, in place of any old one."""
-        new = socket.create_connection((self.address, REAL_TIME_PORT), self.pace.wall(_CONNECTING))
-        new.setblocking(False)
-        new.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
-        # Closing discards what is unsent, so the kernel can't deliver an old command after a stop made elsewhere.
-        new.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
-        self.close()
-        self._socket, self._framer, self._poll = new, Framer(), select.poll()
-        self._poll.register(new, select.POLLIN)
-        self._time, self._offset, self._unacknowledged = -math.inf, math.inf, False
+        self._received = self._acknowledged = 0
+        self._disconnect()
+        self._socket, self._poll = self._open(), select.poll()
+        self._socket.setblocking(False)
+        self._poll.register(self._socket, select.POLLIN)
+        self._time, self._offset = -math.inf, math.inf
         self.connections += 1
 
     def close(self) -> None:
-        if self._socket:
-            self._socket.close()
-            self._socket = None
-
-    def send(self, line: bytes) -> None:
-        if not self._socket:
-            raise ConnectionError("not connected")
-        self._socket.sendall(line)
+        self._disconnect()
 
     def newest(self, patience: float = STALE) -> State:
         """Wait for a fresh packet, for at most `patience` seconds."""
-        if self._unacknowledged:
-            self._unacknowledged = False
-            self.send(ACKNOWLEDGEMENT)
         deadline = time.monotonic() + self.pace.wall(patience)
-        while self._socket and self._poll.poll(1000 * max(deadline - time.monotonic(), 0)):
+        while self._socket:
+            if self.pace.lock_step and self._received > self._acknowledged:
+                self._acknowledged = self._received
+                self._socket.sendall(self._remark(self.pace.acknowledgement(self._received)))
+            if not self._poll.poll(1000 * max(deadline - time.monotonic(), 0)):
+                break
             if (states := self._drain(self._socket)) and self._is_fresh(states[-1]):
-                self._unacknowledged = self.pace.lock_step
                 return states[-1]
             if time.monotonic() > deadline:
                 break
         raise TimeoutError(f"no fresh packet came for {patience:g} s")
 
+    def _dial(self, port: int) -> socket.socket:
+        new = socket.create_connection((self.address, port), self.pace.wall(_CONNECTING))
+        new.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
+        # Closing discards what is unsent, so the kernel can't deliver an old command after a stop made elsewhere.
+        new.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+        return new
+
+    def _disconnect(self) -> None:
+        if self._socket:
+            self._socket.close()
+            self._socket = None
+
+    def _receive(self, source: socket.socket) -> bytes:
+        if not (data := source.recv(_READ)):
+            raise ConnectionError("the controller closed the connection")
+        self._received += len(data)
+        return data
+
     def _drain(self, source: socket.socket) -> list[State]:
         states: list[State] = []
         while True:
-            if not (data := source.recv(_READ)):
-                raise ConnectionError("the controller closed the connection")
-            for state in self._framer.feed(data):
+            for state in self._parse(data := self._receive(source)):
                 states.append(state)
                 self.packets += 1
                 if state.safety_mode not in SAFE_MODES:

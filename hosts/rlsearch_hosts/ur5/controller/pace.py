@@ -9,7 +9,7 @@ import re
 from typing import NamedTuple
 
 SLOW_MOTION = 5.0
-ACKNOWLEDGEMENT = b"# seen\n"  # a URScript comment
+SEEN = "seen "
 
 
 class Pace(NamedTuple):
@@ -30,6 +30,10 @@ class Pace(NamedTuple):
     @property
     def lock_step(self) -> bool:
         return self.speed > 1
+
+    def acknowledgement(self, received: int) -> str:
+        """What a commander in lock step says once it has read that many bytes, and wants the next packet."""
+        return f"{SEEN}{received}"
 
     def wall(self, seconds: float) -> float:
         """How long we wait to let `seconds` of controller time pass unanswered."""

@@ -1,4 +1,4 @@
-"""The real-time port's wire format: state packets in, URScript lines out."""
+"""A controller's state, and the real-time port's wire format: state packets in, URScript lines out."""
 
 import math
 import struct
@@ -43,11 +43,16 @@ SAFETY_MODES = dict(
     )
 )
 SAFE_MODES = ("NORMAL", "REDUCED")
+PROGRAM_STATES = dict(enumerate(("STOPPING", "STOPPED", "PLAYING", "PAUSING", "PAUSED", "RESUMING")))
+FULL_SPEED = 0.99
+"""A speed scaling below this slows the arm."""
 
 Vector = tuple[float, ...]
 
-# The time at byte 4, actual angles at 252 and speeds at 300, the tool at 444, robot mode at 756, safety mode at 812.
-_STATE = struct.Struct(">4x d 240x 6d 6d 96x 3d 288x d 48x d")
+# The time at byte 4, actual angles at 252 and speeds at 300, the tool at 444, robot mode at 756, safety mode at 812,
+# speed scaling at 940 and, from software 3.2 on, the program's state at 1052.
+_STATE = struct.Struct(">4x d 240x 6d 6d 96x 3d 288x d 48x d 120x d")
+_PROGRAM = struct.Struct(">1052x d")
 _LARGEST = 4096  # later software only appends fields, so sizes we haven't met are welcome
 
 
@@ -60,6 +65,9 @@ class State(NamedTuple):
     size: int
     tool: Vector
     """Where the controller has its tool centre point, in the task's frame."""
+    scaling: float
+    """The share of their speed at which it runs programs: 1, unless the slider is down or a limit is near."""
+    program: str
 
 
 class Framer:
@@ -78,17 +86,23 @@ class Framer:
                 raise ConnectionError(f"a packet claims {size} bytes, which no controller from software 3.0 on sends")
             if len(self._buffer) < size:
                 break
-            states.append(_state(_STATE.unpack_from(self._buffer), size))
+            *fields, scaling = _STATE.unpack_from(self._buffer)
+            (program,) = _PROGRAM.unpack_from(self._buffer) if size >= _PROGRAM.size else (1,)
+            # The scaling may be 0 while no program runs, which says nothing of the slider.
+            states.append(new_state((*fields, scaling or 1.0), program, size))
             del self._buffer[:size]
         return states
 
 
-def _state(fields: Vector, size: int) -> State:
+def new_state(fields: Vector, program: float, size: int) -> State:
+    """`fields` are the time, angles, speeds, tool position, robot mode, safety mode and speed scaling."""
     if not math.isfinite(sum(fields[:13])):
         raise ConnectionError("a packet's time, angles or speeds are not finite")
-    x, y, z, robot, safety = fields[13:]
+    x, y, z, robot, safety, scaling = fields[13:]
     modes = _name(ROBOT_MODES, robot), _name(SAFETY_MODES, safety)
-    return State(fields[0], fields[1:7], fields[7:13], *modes, size, (-x, -y, z))
+    return State(
+        fields[0], fields[1:7], fields[7:13], *modes, size, (-x, -y, z), scaling, _name(PROGRAM_STATES, program)
+    )
 
 
 def _name(modes: dict, number: float) -> str:

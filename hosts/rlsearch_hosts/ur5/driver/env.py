@@ -1,6 +1,7 @@
 """The arm as a Gymnasium environment. The task's rules are the simulator's, from task.py."""
 
 import math
+from contextlib import suppress
 from typing import Any
 
 import gymnasium
@@ -12,29 +13,29 @@ from rlsearch_hosts.ur5.driver.guarded import GuardedEnv
 from rlsearch_hosts.ur5.driver.homing import HOME, check_start, way_home
 from rlsearch_hosts.ur5.driver.preparation import Ready
 from rlsearch_hosts.ur5.driver.settings import ArmSettings
-from rlsearch_hosts.ur5.driver.streamer import Drive, Move, Rest, Streaming
+from rlsearch_hosts.ur5.driver.steps import StepLog
+from rlsearch_hosts.ur5.driver.streamer import Drive, Move, Report, Rest, Streaming
 from rlsearch_hosts.ur5.kinematics import planar
-from rlsearch_hosts.ur5.workstation.errors import ArmError
+from rlsearch_hosts.ur5.workstation.errors import ArmError, OffTask
 
 __all__ = ["UR5Arm"]
 
 _AT_HOME = 0.002
-_MOST_WAYS = 10  # stale packets cut a move short, and the way is then planned again
+_MOST_WAYS = 10  # stale packets or Ctrl-Z cut a move short, and the way is then planned again
 
 
-class UR5Arm(GuardedEnv):
+class UR5Arm(GuardedEnv[ArmSettings]):
     """UR-Reacher-2D on a controller. Its keyword arguments are those of `ArmSettings`.
 
-    `info` holds the positions of the `flange` and the `target`, and `details` the timing up to the last rest.
+    `info` holds the positions of the `flange` and the `target`, and `details` the timing up to the last rest. The
+    task is the simulator's on every model of arm, so those positions are a UR5's. The envelope uses the true ones.
     """
-
-    settings: ArmSettings
 
     def __init__(self, render_mode: None = None, **settings: Any) -> None:
         super().__init__(ArmSettings(**settings))
         self.observation_space = task.observation_space()
         self.action_space = task.action_space()
-        self._envelope = self.settings.envelope
+        self._log, self._driving = StepLog(), False
         self._box = self.settings.box_low, self.settings.box_high
         self._targets: np.ndarray | None = None
         self._steps = task.EPISODE_STEPS
@@ -45,10 +46,11 @@ class UR5Arm(GuardedEnv):
             self._targets = new_stream(self.np_random)
         action = np.empty(2, np.float32)
         self._target = task.draw_episode(self._targets, action, self._box)
-        self._take_arm(self.settings.address)
+        self._take_arm(self.settings.address, self.settings.interface)
         with self._closing_on_error():
             self._go_home()
         self._steps = 0
+        self._log.begin_episode()
         # Kernels compile on their first call, which must not come while the arm is moving.
         self._command(action)
         task.reward(self._flange, self._target)
@@ -58,8 +60,14 @@ class UR5Arm(GuardedEnv):
         if not self._session or self._steps >= task.EPISODE_STEPS:
             raise gymnasium.error.ResetNeeded("call reset before step")
         action = self._checked(action)
-        self._order(Drive(*self._command(action), task.STEP))
+        before = self._state if self._driving else None
+        # If the arm had to be stopped, the action is for a state that has gone.
+        outdated = self._rest_while_suspended() and before
+        self._log.add(self._order(Rest() if outdated else Drive(*self._command(action), task.STEP)), before)
         self._steps += 1
+        if flaw := self._log.flaw():
+            self.close()
+            raise OffTask(f"{flaw} Its result would be that of another task.")
         observation, reward, info = self._observe(action), task.reward(self._flange, self._target), self._info()
         if truncated := self._steps == task.EPISODE_STEPS:
             self.rest()
@@ -70,8 +78,19 @@ class UR5Arm(GuardedEnv):
         if self._session:
             self._order(Rest())
 
+    def close(self) -> None:
+        with suppress(ArmError):
+            self.rest()  # for the timing of the last steps
+        super().close()
+
+    @property
+    def trace(self) -> dict[str, np.ndarray]:
+        """By column, the arm's state at the end of each step so far, and the command that led there."""
+        return self._log.trace()
+
     def _job(self, ready: Ready | None) -> Streaming:
         assert ready
+        self._envelope = self.settings.envelope(ready.model)
         check_start(self._envelope, ready.state)
         return Streaming(ready.controller, self._envelope)
 
@@ -81,17 +100,20 @@ class UR5Arm(GuardedEnv):
             if math.dist(self._state.angles, HOME) < _AT_HOME:
                 return
             for pose in way_home(self._envelope, self._state.angles):
+                self._rest_while_suspended()
                 self._order(Move(pose, self.settings.home_speed))
                 if math.dist(self._state.angles, pose) > _AT_HOME:
                     break
         raise ArmError("The way home was interrupted again and again. The arm was stopped.")
 
-    def _order(self, order: Drive | Move | Rest) -> None:
-        self._state, timing = self._ask(order)
-        if timing:
-            self.details["timing"] = timing
+    def _order(self, order: Drive | Move | Rest) -> Report:
+        report: Report = self._ask(order, attend=isinstance(order, Move))
+        self._state, self._driving = report.state, not report.timing
+        if report.timing:
+            self.details["timing"] = {**self._log.summary(), **report.timing}
         self._angles, self._speeds = (np.array(six[task.JOINTS]) for six in (self._state.angles, self._state.speeds))
         self._flange = planar(*self._state.angles[task.JOINTS])
+        return report
 
     def _command(self, action: np.ndarray) -> tuple[float, float, float]:
         return task.command(self._angles, self._speeds, self._flange, action, self._box)

@@ -16,11 +16,15 @@ from typing import Protocol
 
 from rlsearch_hosts.ur5.driver.stopping import Controller, end_run
 
-FROZEN = 0.25
-"""Seconds without a heartbeat, while the arm moves, after which the commander is killed."""
+FROZEN = 0.2
+"""Seconds without a heartbeat, while the arm moves, after which the commander is killed. The watchdog comes later."""
+
+WAITING, HALT = "waiting", "halt"
+"""What the learner keeps saying during a motion that lasts seconds. Silence ends the motion, as `HALT` does."""
 
 _MOVING, _STOPPED = b"m", b"s"
-_GLANCE = 0.05
+_GLANCE = 0.02
+_ENDINGS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGQUIT)
 
 
 class Heartbeat:
@@ -73,13 +77,15 @@ def main() -> None:
     os.close(pipe)
     learner.close()
     # Asked to end, as at a shutdown, the guard lets the commander go first.
-    for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+    for number in _ENDINGS:
         signal.signal(number, lambda *_: _kill(commander))
     try:
         _watch(signs, parent, job.controller.pace.wall(FROZEN) if job.controller else FROZEN)
     finally:
         _kill(commander)  # first, so that nothing of its can follow our stop
-        os.waitid(os.P_PID, commander, os.WEXITED | os.WNOWAIT)
+        for number in _ENDINGS:  # Once it is reaped, its id may be another process's.
+            signal.signal(number, signal.SIG_IGN)
+        os.waitpid(commander, 0)
         if job.controller:
             end_run(job.controller)
 
@@ -92,7 +98,7 @@ def _watch(signs: int, parent: int, patience: float) -> None:
             if not (last := os.read(signs, 4096)[-1:]):
                 return
             heard = time.monotonic()
-        elif last == _MOVING and time.monotonic() - heard > patience - _GLANCE:
+        elif last == _MOVING and time.monotonic() - heard > patience:
             return
 
 

@@ -4,7 +4,7 @@ import logging
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cache
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 import gymnasium
 import numpy as np
@@ -13,19 +13,22 @@ from rlsearch_hosts.ur5.driver.guard import Job
 from rlsearch_hosts.ur5.driver.preparation import Ready, prepare
 from rlsearch_hosts.ur5.driver.session import Session
 from rlsearch_hosts.ur5.driver.settings import ControllerSettings
+from rlsearch_hosts.ur5.driver.stopping import Interface
 from rlsearch_hosts.ur5.workstation import pause
 from rlsearch_hosts.ur5.workstation.errors import Paused
 from rlsearch_hosts.ur5.workstation.queue import hold_arm
 
+Settings = TypeVar("Settings", bound=ControllerSettings)
 
-class GuardedEnv(gymnasium.Env):
+
+class GuardedEnv(gymnasium.Env, Generic[Settings]):
     """The first `reset` waits in the queue, checks the controller and takes the arm; `close` gives it back.
 
     Whatever goes wrong with the arm raises ArmError, after the arm has been stopped or else paused.
     """
 
-    def __init__(self, settings: ControllerSettings) -> None:
-        self.settings = settings
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
         self.emulated = settings.ursim
         self.must_be_emulated: bool | None = None
         """Set it to refuse a controller of the other kind."""
@@ -34,10 +37,18 @@ class GuardedEnv(gymnasium.Env):
         self._held = ExitStack()
         self._session: Session | None = None
 
+    @property
+    def settings(self) -> Settings:
+        """They hold the limits, so nothing that is given the environment can replace them."""
+        return self._settings
+
     def rest(self) -> None:
         raise NotImplementedError
 
     def close(self) -> None:
+        self._let_go()
+
+    def _let_go(self) -> None:
         self._session = None
         self._held.close()
 
@@ -45,23 +56,33 @@ class GuardedEnv(gymnasium.Env):
         """What is to command the arm. Raises NotReady to refuse."""
         raise NotImplementedError
 
-    def _take_arm(self, address: str | None) -> None:
+    def _take_arm(self, address: str | None, interface: Interface) -> None:
         """Call it at every reset."""
         with self._closing_on_error():
             if not self._session:
                 hold, ready = self._held.enter_context(hold_arm(cache(logging.getLogger(__name__).warning))), None
+                self._hold = hold
                 if address:
-                    ready = prepare(self.settings, address, self.must_be_emulated, hold.cancelled)
+                    ready = prepare(self.settings, address, interface, self.must_be_emulated, hold.wait_out_suspension)
                     self.emulated, self.details["controller"] = ready.emulated, ready.facts
                 self._session = Session(self._job(ready), hold)
                 self._held.callback(self._session.close)
             if why := pause.reason():
                 raise Paused(why)
 
-    def _ask(self, order: object) -> Any:
+    def _ask(self, order: object, attend: bool = False) -> Any:
         assert self._session
         with self._closing_on_error():
-            return self._session.ask(order)
+            return self._session.ask(order, attend)
+
+    def _rest_while_suspended(self) -> bool:
+        """Call it before any order that moves the arm. Says whether the search was suspended."""
+        if not self._hold.suspended():
+            return False
+        self.rest()
+        with self._closing_on_error():
+            self._hold.wait_out_suspension()
+        return True
 
     def _checked(self, action: np.ndarray) -> np.ndarray:
         action = np.array(action, np.float32)
@@ -77,5 +98,5 @@ class GuardedEnv(gymnasium.Env):
         try:
             yield
         except BaseException:
-            self.close()
+            self._let_go()
             raise

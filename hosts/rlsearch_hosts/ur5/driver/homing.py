@@ -12,18 +12,21 @@ from rlsearch_hosts.ur5.workstation.errors import NotReady
 
 HOME: Vector = tuple(_HOME.tolist())
 _JOINTS = ("base", "shoulder", "elbow", "wrist 1", "wrist 2", "wrist 3")
-_SAME_ARM = 0.15  # metres; a UR5e is within this of a UR5, and at home a UR3 or UR10 is not
+_SAME_ARM = 0.01  # metres; an arm's own calibration moves its flange by a few millimetres
 _WAYPOINTS = 25  # tried along each of the two joints
 
 
 def check_start(envelope: Envelope, state: State) -> None:
     """Before anything is sent, raise NotReady if the pose is strange, or the envelope is for another arm."""
-    off = min(math.dist(state.tool, point) for point in flange_and_tool(state.angles, envelope.tool))
+    model = envelope.model
+    off = min(math.dist(state.tool, point) for point in flange_and_tool(model, state.angles, envelope.tool))
     if not off <= _SAME_ARM:
         raise NotReady(
-            f"The controller has its tool {off:.2f} m from where a UR5's would be, so the envelope would not protect "
-            "it. Is it a UR5, and is tool_offset the tool centre point that is set on the pendant?"
+            f"The controller has its tool {off:.3f} m from where a {model.name}'s would be, so the envelope would not "
+            f"protect it. Is it a {model.name}, and is tool_offset the tool centre point that is set on the pendant?"
         )
+    if why := _out_of_bounds(envelope, HOME):
+        raise NotReady(f"The envelope is too small for a {model.name}: at home, {why}.")
     way_home(envelope, state.angles)
 
 
@@ -44,7 +47,8 @@ def _out_of_bounds(envelope: Envelope, angles: Vector) -> str | None:
         if not low <= angle <= high:
             angle, low, high = map(math.degrees, (angle, low, high))
             return f"the {name} is at {angle:.1f}°, and the task keeps it between {low:.1f}° and {high:.1f}°"
-    for name, point in zip(("flange", "tool's tip"), flange_and_tool(angles, envelope.tool), strict=True):
+    points = flange_and_tool(envelope.model, angles, envelope.tool)
+    for name, point in zip(("flange", "tool's tip"), points, strict=True):
         if not all(low <= value <= high for value, low, high in zip(point, envelope.low, envelope.high, strict=True)):
             return f"the {name} is at ({', '.join(f'{value:.3f}' for value in point)}) m, outside the envelope"
     return None

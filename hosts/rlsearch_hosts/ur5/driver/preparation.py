@@ -11,12 +11,13 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import NamedTuple, NoReturn, TypeVar
 
-from rlsearch_hosts.ur5.controller import dashboard
+from rlsearch_hosts.ur5.controller import dashboard, library
 from rlsearch_hosts.ur5.controller.pace import Pace
 from rlsearch_hosts.ur5.controller.protocol import SAFE_MODES, State
-from rlsearch_hosts.ur5.driver.health import Health, Packets, examine
+from rlsearch_hosts.ur5.driver.health import SERVICES, Health, Packets, examine
 from rlsearch_hosts.ur5.driver.settings import ControllerSettings
-from rlsearch_hosts.ur5.driver.stopping import Controller
+from rlsearch_hosts.ur5.driver.stopping import Controller, Interface
+from rlsearch_hosts.ur5.models import Model
 from rlsearch_hosts.ur5.workstation import pause
 from rlsearch_hosts.ur5.workstation.errors import ArmError, NotReady, Paused
 
@@ -26,12 +27,14 @@ Cancelled = Callable[[], str | None]
 _LISTEN = 0.1
 _BETWEEN_TRIES = 0.5
 _GLANCE = 0.1
+_REPEAT = 1.0
 # A hung controller is worth restarting. An arm in any other mode was left so by a person, and stays so.
 _RESTARTABLE = ("RUNNING", "NO_CONTROLLER", "DISCONNECTED")
 
 
 class Ready(NamedTuple):
     controller: Controller
+    model: Model
     state: State
     emulated: bool
     facts: dict[str, str | int]
@@ -41,6 +44,7 @@ class Ready(NamedTuple):
 def prepare(
     settings: ControllerSettings,
     address: str,
+    interface: Interface,
     must_be_emulated: bool | None = None,
     cancelled: Cancelled = lambda: None,
 ) -> Ready:
@@ -53,48 +57,64 @@ def prepare(
         if must_be_emulated not in (None, emulated):
             was, now = ("a real arm", "an emulator") if emulated else ("an emulator", "a real arm")
             raise NotReady(f"The earlier runs were made on {was}, and {address} is {now}. Use another study for it.")
+        if settings.restart and (status.software < (3, 7) or status.software == (5, 0)):
+            raise NotReady(f"restart needs software 3.7 or 5.1 at least, and {address} has {status.version}.")
         if settings.command or settings.restart:
-            _run_hooks(settings, address, cancelled)
-        health = _retry(lambda: _examine(address), settings.retries)
+            _run_hooks(settings, address, interface, cancelled)
+        health = _retry(lambda: _examine(address, interface), settings.retries)
     except OSError as error:
-        raise NotReady(f"The controller at {address} can't be reached: {error}.") from None
+        raise NotReady(f"The controller at {address} can't be reached: {error}. {SERVICES}") from None
     if health.problems or not isinstance(health.packets, Packets):
         raise NotReady(f"The arm at {address} is not ready: {'; '.join(health.problems)}.")
     last, rate = health.packets.last, round(health.packets.rate)
     facts: dict[str, str | int] = {"version": health.status.version, "packet_bytes": last.size, "packet_rate": rate}
-    return Ready(Controller(address, health.pace, settings.retries), last, emulated, facts)
+    facts |= {"interface": interface, "model": health.model.name}
+    if interface == "rtde":
+        facts["ur_rtde"] = str(library.installed_version())
+    return Ready(Controller(address, interface, health.pace, settings.retries), health.model, last, emulated, facts)
 
 
-def _examine(address: str) -> Health:
-    health = examine(address, _LISTEN)
+def _examine(address: str, interface: Interface) -> Health:
+    health = examine(address, interface, _LISTEN)
     if health.unsafe_mode:
         _pause(address, health.unsafe_mode)
-    if isinstance(health.packets, OSError) and health.status.robot_mode == "RUNNING":
+    if isinstance(health.packets, OSError) and health.status.robot_mode == "RUNNING" and not health.unsupported:
         raise health.packets
     return health
 
 
-def _run_hooks(settings: ControllerSettings, address: str, cancelled: Cancelled) -> None:
+def _run_hooks(settings: ControllerSettings, address: str, interface: Interface, cancelled: Cancelled) -> None:
     """A restart would clear a safety stop or cut short someone's motion, so hooks run only when there is neither."""
-    health = _retry(lambda: examine(address, _LISTEN), settings.retries)
+    health = _retry(lambda: examine(address, interface, _LISTEN), settings.retries)
     if health.unsafe_mode:
         _pause(address, health.unsafe_mode)
-    moving = isinstance(health.packets, Packets) and health.packets.moving
-    if health.status.robot_mode not in _RESTARTABLE or health.status.remote is False or moving:
+    status = health.status
+    if status.robot_mode not in _RESTARTABLE or status.remote is False or health.in_use or health.unsupported:
         raise NotReady(f"The arm at {address} is not ready: {'; '.join(health.problems)}.")
 
-    def reach(*modes: str) -> None:
-        if not _wait(lambda: _is_in(address, modes), settings.hook_seconds, cancelled):
-            raise NotReady(f"The robot at {address} did not reach mode {modes[0]} in {settings.hook_seconds:g} s.")
+    def reach(*modes: str, again: Callable[[], None] = lambda: None) -> None:
+        deadline, period = time.monotonic() + settings.hook_seconds, _REPEAT / health.pace.speed
+        while not _wait(lambda: _is_in(address, modes), min(period, settings.hook_seconds), cancelled):
+            if time.monotonic() > deadline:
+                raise NotReady(f"The robot at {address} did not reach mode {modes[0]} in {settings.hook_seconds:g} s.")
+            again()
+
+    def give(order: str, expected: str) -> None:
+        _go_on(cancelled)
+        if not (reply := dashboard.ask(address, order)[0]).startswith(expected):
+            raise NotReady(f"The controller at {address} answered `{order}` with: {reply}")
 
     if settings.command:
         _run_command(settings.command, settings.hook_seconds, cancelled)
         reach(*((*_RESTARTABLE, "POWER_OFF") if settings.restart else ("RUNNING",)))
     if settings.restart:
-        for order, mode in (("restart safety", "POWER_OFF"), ("power on", "IDLE"), ("brake release", "RUNNING")):
-            _go_on(cancelled)
-            dashboard.ask(address, order)
-            reach(mode)
+        give("restart safety", "Restarting safety")
+        reach("POWER_OFF")
+        give("power on", "Powering on")
+        # While its safety system still boots, a controller accepts this order and does nothing.
+        reach("IDLE", again=lambda: give("power on", "Powering on"))
+        give("brake release", "Brake releasing")
+        reach("RUNNING")
 
 
 def _run_command(command: str, seconds: float, cancelled: Cancelled) -> None:

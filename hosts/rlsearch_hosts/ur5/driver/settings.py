@@ -2,7 +2,7 @@
 
 import re
 import shlex
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 from pydantic import AfterValidator, Field, field_validator, model_validator
@@ -10,7 +10,9 @@ from pydantic import AfterValidator, Field, field_validator, model_validator
 from rlsearch_hosts.parameters import Parameters
 from rlsearch_hosts.ur5 import task
 from rlsearch_hosts.ur5.driver.envelope import MAX_HOME_SPEED, Envelope, flange_and_tool
+from rlsearch_hosts.ur5.driver.stopping import Interface
 from rlsearch_hosts.ur5.kinematics import HOME
+from rlsearch_hosts.ur5.models import UR5, Model
 
 Metres = Annotated[float, Field(ge=-2, le=2)]
 Point = tuple[Metres, Metres, Metres]
@@ -50,6 +52,9 @@ class ControllerSettings(Parameters):
 
 class ArmSettings(ControllerSettings):
     address: Address = Field(description="The controller's IP address or host name. It has no default.")
+    interface: Interface = Field(
+        "rtde", description="rtde, under the controller's watchdog; or realtime, the paper's set-up, which has none."
+    )
     box_low: Point = Field(task.BOX_LOW, description="The task's box, which holds the targets and pushes the arm back.")
     box_high: Point = Field(task.BOX_HIGH, description="Its opposite corner.")
     envelope_low: Point | None = Field(
@@ -64,12 +69,17 @@ class ArmSettings(ControllerSettings):
         MAX_HOME_SPEED, ge=0.1, le=MAX_HOME_SPEED, description="A joint's top speed on the way home, in rad/s."
     )
 
-    @property
-    def envelope(self) -> Envelope:
+    @field_validator("interface", mode="before")
+    @classmethod
+    def _any_case(cls, interface: Any) -> Any:
+        return interface.strip().lower() if isinstance(interface, str) else interface
+
+    def envelope(self, model: Model) -> Envelope:
         angles_low, angles_high = HOME - _HELD_JOINT_MARGIN, HOME + _HELD_JOINT_MARGIN
         angles_low[task.JOINTS] = np.subtract(task.ANGLES_LOW, _JOINT_MARGIN)
         angles_high[task.JOINTS] = np.add(task.ANGLES_HIGH, _JOINT_MARGIN)
         return Envelope(
+            model,
             self.envelope_low or tuple(side - _BOX_MARGIN for side in self.box_low),
             self.envelope_high or tuple(side + _BOX_MARGIN for side in self.box_high),
             tuple(angles_low.tolist()),
@@ -80,8 +90,8 @@ class ArmSettings(ControllerSettings):
 
     @model_validator(mode="after")
     def _home_in_box_in_envelope(self) -> Self:
-        envelope, home = self.envelope, tuple(HOME.tolist())
-        tip = np.round(flange_and_tool(home, self.tool_offset)[1], 3).tolist()
+        envelope, home = self.envelope(UR5), tuple(HOME.tolist())
+        tip = np.round(flange_and_tool(UR5, home, self.tool_offset)[1], 3).tolist()
         task.check_box(self.box_low, self.box_high)
         if min(*np.subtract(self.box_low, envelope.low), *np.subtract(envelope.high, self.box_high)) < 0:
             raise ValueError("envelope_low and envelope_high must hold the whole box")

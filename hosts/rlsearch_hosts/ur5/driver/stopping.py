@@ -1,23 +1,25 @@
 """Stopping the arm, and knowing that it has stopped."""
 
+import threading
 import time
 from contextlib import suppress
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from rlsearch_hosts.ur5.controller import dashboard
 from rlsearch_hosts.ur5.controller.link import Link
 from rlsearch_hosts.ur5.controller.pace import Pace
-from rlsearch_hosts.ur5.controller.protocol import State, stopj
+from rlsearch_hosts.ur5.controller.protocol import State
+from rlsearch_hosts.ur5.controller.real_time_link import RealTimeLink
+from rlsearch_hosts.ur5.controller.rtde_link import RtdeLink
 from rlsearch_hosts.ur5.driver.envelope import BRAKING
 from rlsearch_hosts.ur5.workstation import pause
 
-STOP = stopj(BRAKING)
+Interface = Literal["rtde", "realtime"]
 
 _AT_REST = 0.01
 _SETTLED = 0.1  # longer than the arm's delay, so that no command sent before the stop is still to come
 _STOPPING = 1.0
 _OUTAGE = 1.0  # a silence any longer is a lost connection
-_DASHBOARD = 0.2
 _BETWEEN_TRIES = 0.5
 
 
@@ -25,8 +27,12 @@ class Controller(NamedTuple):
     """All that a process needs to stop the arm."""
 
     address: str
+    interface: Interface
     pace: Pace
-    retries: int
+    retries: int = 0
+
+    def link(self) -> Link:
+        return (RtdeLink if self.interface == "rtde" else RealTimeLink)(self.address, self.pace)
 
 
 def is_at_rest(state: State) -> bool:
@@ -47,32 +53,39 @@ def await_rest(link: Link, patience: float) -> State:
 
 
 def force_stop(link: Link, retries: int) -> State:
-    """Stop the arm over both ports, reconnecting if need be. Raises OSError if the stop can't be confirmed."""
-    for attempt in range(retries):
-        with suppress(OSError):
-            return _try_to_stop(link, reconnect=attempt > 0)
-        time.sleep(attempt * _BETWEEN_TRIES)
-    return _try_to_stop(link, reconnect=True)
-
-
-def _try_to_stop(link: Link, reconnect: bool) -> State:
+    """Stop the arm over two ports, reconnecting if need be. Raises OSError if the stop can't be confirmed."""
+    # A connection can look alive and carry nothing, so the dashboard is told as well. It may take seconds to answer.
+    errands: list[threading.Thread] = []
     try:
-        if reconnect or not link.connected:
-            link.connect()
-        link.send(STOP)
+        for attempt in range(retries + 1):
+            if not (errands and errands[-1].is_alive()):
+                errands.append(threading.Thread(target=_stop_by_dashboard, args=(link.address,), daemon=True))
+                errands[-1].start()
+            try:
+                link.abort(BRAKING)
+                if not link.connected:
+                    link.connect()
+                return await_rest(link, _OUTAGE)
+            except OSError as error:
+                failure = error
+            link.close()
+            time.sleep(attempt * _BETWEEN_TRIES * (attempt < retries))
+        raise failure
     finally:
-        # A connection can look alive and carry nothing, so the dashboard is told as well.
-        with suppress(OSError):
-            dashboard.ask(link.address, "stop", timeout=link.pace.wall(_DASHBOARD))
-    return await_rest(link, _OUTAGE)
+        errands[-1].join()  # or its stop could end the next program
+
+
+def _stop_by_dashboard(address: str) -> None:
+    with suppress(OSError):
+        dashboard.ask(address, "stop")
 
 
 def end_run(controller: Controller, link: Link | None = None, fault: str | None = None) -> None:
     """Leave the arm either confirmed at rest or paused. Does nothing if another of the run's processes has."""
-    link = link or Link(controller.address, controller.pace)
+    link = link or controller.link()
     if link.connected:
         with suppress(OSError):
-            link.send(STOP)  # before anything that could wait for the disk
+            link.abort(BRAKING)  # before anything that could wait for the disk
     elif not pause.is_marked_moving():
         return
     faults = [fault] if fault else []

@@ -2,21 +2,22 @@
 
 import gc
 import math
-import os
 import select
 import time
 from contextlib import suppress
 from dataclasses import dataclass
 from multiprocessing.connection import Connection
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from rlsearch_hosts.ur5.controller import priority
 from rlsearch_hosts.ur5.controller.link import STALE, Link
-from rlsearch_hosts.ur5.controller.protocol import COMMAND_PERIOD, State, Vector, movej, speedj
+from rlsearch_hosts.ur5.controller.protocol import COMMAND_PERIOD, State, Vector
 from rlsearch_hosts.ur5.driver.envelope import BRAKING, MAX_HOME_SPEED, STILL, Envelope
-from rlsearch_hosts.ur5.driver.guard import Heartbeat
-from rlsearch_hosts.ur5.driver.stopping import STOP, Controller, await_rest, end_run, force_stop, is_at_rest
+from rlsearch_hosts.ur5.driver.guard import HALT, WAITING, Heartbeat
+from rlsearch_hosts.ur5.driver.stopping import Controller, await_rest, end_run, force_stop, is_at_rest
 from rlsearch_hosts.ur5.driver.timing import Timing
 from rlsearch_hosts.ur5.driver.tracking import TrackingCheck
+from rlsearch_hosts.ur5.workstation.errors import Fault, NotReady
 
 SILENCE = 0.2
 """Seconds of controller time for which the arm keeps to its last order, when the next is late."""
@@ -39,7 +40,7 @@ class Drive(NamedTuple):
 
 
 class Move(NamedTuple):
-    """Go straight to a pose, from rest to rest."""
+    """Go straight to a pose, from rest to rest, for as long as the learner keeps saying `WAITING`."""
 
     angles: Vector
     speed: float
@@ -51,12 +52,10 @@ class Rest(NamedTuple):
 
 class Report(NamedTuple):
     state: State
-    timing: dict[str, float] | None
+    command: tuple[float, float, float]
+    """The last speeds sent for the shoulder and the elbow, and their acceleration."""
+    timing: dict[str, float | None] | None
     """Given whenever the arm is at rest."""
-
-
-class Fault(Exception):
-    """Something that a person has to look at."""
 
 
 @dataclass(frozen=True)
@@ -67,13 +66,14 @@ class Streaming:
     envelope: Envelope
 
     def run(self, learner: Connection, heartbeat: Heartbeat) -> None:
-        link, fault = Link(self.controller.address, self.controller.pace), None
+        link, fault = self.controller.link(), None
         gc.freeze()  # a full collection of what the imports left would take several ticks
-        if not self.controller.pace.lock_step:
-            with suppress(AttributeError, PermissionError):  # only Linux has it, and only some users may
-                os.sched_setscheduler(0, os.SCHED_FIFO, os.sched_param(10))
+        timing = Timing(None if self.controller.pace.lock_step else priority.take())
         try:
-            Streamer(link, self.controller.retries, self.envelope, learner, heartbeat).serve()
+            Streamer(link, self.controller.retries, self.envelope, learner, heartbeat, timing).serve()
+        except NotReady as refusal:
+            with suppress(OSError):
+                learner.send(refusal)
         except EOFError:
             pass  # the learner has finished or died, or the guard has
         except Fault as error:
@@ -82,23 +82,29 @@ class Streaming:
             fault = f"the streaming process failed: {error!r}"
         finally:
             with suppress(OSError):
-                link.send(STOP)
+                link.abort(BRAKING)
             with suppress(EOFError):
                 heartbeat.stopped()
             end_run(self.controller, link, fault)
 
 
 class Streamer:
-    def __init__(self, link: Link, retries: int, envelope: Envelope, learner: Connection, heartbeat: Heartbeat) -> None:
+    def __init__(
+        self, link: Link, retries: int, envelope: Envelope, learner: Connection, heartbeat: Heartbeat, timing: Timing
+    ) -> None:
         self._link, self._retries, self._envelope = link, retries, envelope
         self._learner, self._heartbeat = learner, heartbeat
         self._orders = select.poll()
         self._orders.register(learner, select.POLLIN)
-        self._timing = Timing()
+        self._timing = timing
         self._drive: Drive | None = None  # the only place where a command is kept; every stop empties it
         self._step_end = self._sent = self._beaten = -math.inf
         self._sent_wall: float | None = None
         self._stopped(self._force_stop())
+        try:
+            self._start()
+        except OSError as error:
+            raise NotReady(f"The controller at {link.address} takes no commands: {error}") from None
 
     def serve(self) -> None:
         while True:
@@ -116,7 +122,7 @@ class Streamer:
             self._check()
             self._timing.seconds_moving += max(self._state.time - began + COMMAND_PERIOD, 0)
             try:
-                self._learner.send(Report(self._state, None if self._drive else self._timing.summary()))
+                self._learner.send(Report(self._state, self._command, None if self._drive else self._timing.summary()))
             except OSError:
                 raise EOFError from None
 
@@ -133,17 +139,22 @@ class Streamer:
                 if self._drive and self._state.time - asked > SILENCE:
                     self._timing.learner_silences += 1
                     self._halt()
-                if self._orders.poll(0):
+                while (order := self._heard()) in (WAITING, HALT):  # left over from a move
+                    pass
+                if order is not None:
                     break
                 self._act()
             except OSError:
                 self._recover()
-        try:
-            order = self._learner.recv()
-        except OSError:
-            raise EOFError from None
         # If the arm was stopped meanwhile, the learner chose these speeds for a state that has gone.
         return Rest() if isinstance(order, Drive) and was_driving and not self._drive else order
+
+    def _heard(self) -> Any:
+        """What the learner has said, if anything. Raises EOFError if it has gone."""
+        try:
+            return self._learner.recv() if self._orders.poll(0) else None
+        except OSError:
+            raise EOFError from None
 
     def _step(self, order: Drive) -> None:
         """Steps follow each other without a gap, unless the arm rested or the learner missed a whole one."""
@@ -168,12 +179,15 @@ class Streamer:
         self._tracking.expect(
             tuple(math.copysign(speed, b - a) for a, b in zip(start.angles, order.angles, strict=True))
         )
-        self._link.send(movej(order.angles, _MOVE_ACCELERATION, speed))
+        heard = time.monotonic()
+        self._link.move(order.angles, _MOVE_ACCELERATION, speed)
         while math.dist(self._state.angles, order.angles) > _ARRIVED or not is_at_rest(self._state):
             self._sense()
             self._beat()
-            if self._orders.poll(0):
-                raise EOFError  # the learner waits for our report, so this can only be its end
+            while (word := self._heard()) == WAITING:
+                heard = time.monotonic()
+            if word is not None or time.monotonic() - heard > self._link.pace.wall(SILENCE):
+                break
             if self._state.time - start.time > _LONGEST_MOVE:
                 raise Fault(f"the arm did not get home in {_LONGEST_MOVE:g} s")
         self._halt()
@@ -201,7 +215,8 @@ class Streamer:
             return
         self._beat()
         speeds, acceleration = self._envelope.limit(self._state, *self._drive[:3]) or (STILL, BRAKING)
-        self._link.send(speedj(speeds, acceleration))
+        self._link.speed(speeds, acceleration)
+        self._command = (speeds[1], speeds[2], acceleration)
         now = time.monotonic()
         self._timing.add_command(now - self._link.due, now - (self._sent_wall or now))
         self._sent, self._sent_wall = self._state.time, now
@@ -214,9 +229,11 @@ class Streamer:
 
     def _halt(self) -> None:
         self._drive = None
-        self._link.send(STOP)
+        self._link.brake(BRAKING)
         self._heartbeat.stopped()
-        self._stopped(await_rest(self._link, STALE))
+        state = await_rest(self._link, STALE)
+        self._link.settle()
+        self._stopped(state)
 
     def _recover(self) -> None:
         """Packets went stale or the connection broke. The run goes on only from a confirmed stop."""
@@ -225,10 +242,19 @@ class Streamer:
         self._stopped(self._force_stop())
         if self._link.connections > 1 + MAX_RECONNECTIONS:
             raise Fault(f"the connection was lost more than {MAX_RECONNECTIONS} times in one run")
+        try:
+            self._start()
+        except OSError as error:
+            raise Fault(f"after an outage, the controller took no commands: {error}") from None
+
+    def _start(self) -> None:
+        self._check()  # No program is started on an arm that something has stopped.
+        self._link.start()
 
     def _force_stop(self) -> State:
         with suppress(OSError):
-            self._link.send(STOP)
+            if self._link.connected:
+                self._link.abort(BRAKING)
         self._heartbeat.stopped()
         try:
             return force_stop(self._link, self._retries)
@@ -238,4 +264,4 @@ class Streamer:
     def _stopped(self, state: State) -> None:
         self._state, self._tracking = state, TrackingCheck(state)
         self._sent = self._beaten = -math.inf
-        self._sent_wall = None
+        self._sent_wall, self._command = None, (0.0, 0.0, BRAKING)

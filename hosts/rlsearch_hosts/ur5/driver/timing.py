@@ -11,6 +11,8 @@ _LATE = 0.004
 class Timing:
     """Counted while the policy drives the arm."""
 
+    real_time_priority: bool | None
+    """None on an emulator in lock step, which needs none."""
     late_packets: int = 0
     late_steps: int = 0
     learner_silences: int = 0
@@ -28,7 +30,7 @@ class Timing:
         self._delays[int(delay / _BIN) + 1] += 1
         self._worst_gap = max(self._worst_gap, gap)
 
-    def summary(self) -> dict[str, float]:
+    def summary(self) -> dict[str, float | None]:
         return {
             "commands": self._delays.total(),
             "command_delay_ms_median": self._quantile(0.5),
@@ -40,6 +42,7 @@ class Timing:
             "learner_silences": self.learner_silences,
             "outages": self.outages,
             "seconds_moving": round(self.seconds_moving, 3),
+            "real_time_priority": self.real_time_priority,
         }
 
     def _quantile(self, share: float) -> float:

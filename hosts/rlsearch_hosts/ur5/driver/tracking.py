@@ -39,7 +39,7 @@ class TrackingCheck:
         if not is_at_rest(state) or max(map(abs, self._command)) < _CLEAR_ORDER:
             self._responded = state.time
         elif state.time - self._responded > _UNRESPONSIVE_SECONDS:
-            return "the arm ignores commands; is the controller in Local mode, or its speed slider down?"
+            return "the arm ignores commands; is the controller in Local mode, or its speed slider at 0?"
         if state.time - self._period_start > _MEMORY:
             self._period_start, self._older, self._recent = (
                 state.time,

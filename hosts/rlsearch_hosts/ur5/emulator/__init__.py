@@ -1,6 +1,7 @@
 """A UR controller on loopback, with the faults that real ones have. It shares no motion code with the simulator."""
 
-from rlsearch_hosts.ur5.emulator.controller import FAULTS, Event
+from rlsearch_hosts.ur5.emulator.controller import Event
+from rlsearch_hosts.ur5.emulator.faults import FAULTS
 from rlsearch_hosts.ur5.emulator.server import Emulator
 from rlsearch_hosts.ur5.emulator.settings import EmulatorSettings
 

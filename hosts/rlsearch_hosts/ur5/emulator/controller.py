@@ -1,55 +1,41 @@
-"""The emulated controller's state: its clock, modes, faults and dashboard. It knows no sockets."""
+"""The emulated controller's state: its clock, modes, program and faults. It knows no sockets."""
 
 import struct
 import time
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from rlsearch_hosts.ur5.controller.pace import Pace
-from rlsearch_hosts.ur5.controller.protocol import PACKET_SIZES, ROBOT_MODES, SAFETY_MODES
-from rlsearch_hosts.ur5.emulator import script
+from rlsearch_hosts.ur5.controller.protocol import COMMAND_PERIOD, PACKET_SIZES
+from rlsearch_hosts.ur5.emulator import program, script
 from rlsearch_hosts.ur5.emulator.arm import IDLE, Arm
+from rlsearch_hosts.ur5.emulator.fields import INPUTS
 from rlsearch_hosts.ur5.emulator.settings import EmulatorSettings
+from rlsearch_hosts.ur5.models import UR5, UR5E
 
-FAULTS = {
-    "resize": "packets change size, as after a software update",
-    "fragment": "packets arrive in pieces that ignore their boundaries",
-    "hiccup": "packets stop for 100 ms, then arrive in a burst",
-    "stall": "packets stop for 700 ms, then arrive in a burst",
-    "close": "the real-time connections close",
-    "silent": "they close, and new ones carry nothing either way",
-    "local": "Local mode: commands are ignored, for good on connections opened meanwhile",
-    "remote": "back to Remote mode",
-    "protective-stop": "a protective stop",
-    "safeguard-stop": "a safeguard stop",
-    "emergency-stop": "an emergency stop",
-    "unknown-mode": "a safety mode that no manual lists",
-    "reduced": "reduced mode, which is no stop",
-    "release": "a person clears the stop, and the last command takes effect again",
-    "broken-stream": "from now on, a gap of 0.1 s in a stream of speedj causes a protective stop",
-    "power-off": "someone turns the arm off",
-    "hang": "the controller hangs until it is restarted",
-    "hang-fourth-run": "it hangs whenever a fourth run starts without a restart",
-    "rival": "another program starts to drive the shoulder",
-}
+NORMAL, REDUCED, PROTECTIVE_STOP = 1, 2, 3
+NO_CONTROLLER, POWER_OFF, IDLE_MODE, RUNNING = -1, 3, 5, 7
+
+_STOPPED, _PLAYING, _PAUSED = 1, 2, 4
 _SAFETY_FAULTS = {"protective-stop": 3, "safeguard-stop": 5, "emergency-stop": 7, "unknown-mode": 42, "reduced": 2}
 _STALLS = {"hiccup": 0.1, "stall": 0.7}
-_CB3 = {1044: "3.1.0", 1060: "3.3.4", 1108: "3.9.1", 1116: "3.10.0", 1140: "3.14.3", 1220: "3.15.8"}
-_E_SERIES = {1044: "5.0.0", 1060: "5.0.0", 1108: "5.3.1", 1116: "5.6.0", 1140: "5.9.4", 1220: "5.11.1"}
-_NORMAL, _PROTECTIVE_STOP = 1, 3
-_NO_CONTROLLER, _POWER_OFF, _IDLE, _RUNNING = -1, 3, 5, 7
-_RIVAL = "speedj([0, 0.25, 0, 0, 0, 0], 1.4, 0.008)"
-# Size, time, target angles and speeds, actual angles and speeds, tool pose, robot mode, safety mode, speed scaling.
-_PACKET = struct.Struct(">i d 6d 6d 144x 6d 6d 96x 6d 264x d 48x d 120x d")
+_UNDOES = {"remote": "local", "plug": "unplug"}
+_CB3 = {1044: (3, 1, 0), 1060: (3, 4, 5), 1108: (3, 9, 1), 1116: (3, 10, 0), 1140: (3, 14, 3), 1220: (3, 15, 8)}
+_E_SERIES = {1044: (5, 0, 0), 1060: (5, 0, 0), 1108: (5, 3, 1), 1116: (5, 6, 0), 1140: (5, 9, 4), 1220: (5, 11, 1)}
+_RIVAL = script.Command("speedj", (0.0, 0.25, 0.0, 0.0, 0.0, 0.0), 1.4)
+# Size, time, target angles and speeds, actual angles and speeds, tool pose, robot mode, safety mode, speed scaling,
+# and the program's state.
+_PACKET = struct.Struct(">i d 6d 6d 144x 6d 6d 96x 6d 264x d 48x d 120x d 104x d")
 
 
 class Event(NamedTuple):
     """One entry in the emulator's record."""
 
     kind: str
-    """`open`, `close`, `script`, `dashboard`, `fault`, or `tick` for each packet from a moving arm and the next."""
+    """`open`, `close`, `script`, `program`, `dashboard`, `fault`, or `tick` for each packet from a moving arm and the
+    next. A command that came through RTDE's registers is noted as the line of `script` that it stands for."""
     client: int
     """The connection's number; 0 for the emulator itself."""
     text: str
@@ -61,34 +47,42 @@ class Event(NamedTuple):
 
 @dataclass(eq=False)
 class Client:
-    """A connection to the real-time port."""
+    """A connection, as the controller sees it."""
 
     number: int
     ignored: bool
     mute: bool
     dropped: bool = False
     has_moved: bool = False
-    unsent: bytearray = field(default_factory=bytearray)
+    inputs: set[str] = field(default_factory=set)
 
 
 class Controller:
     def __init__(self, settings: EmulatorSettings, record: Callable[[Event], None] | None) -> None:
-        self.settings, self._record = settings, record
-        self.arm = Arm(settings.angles)
+        self.settings, self._record, self.pace = settings, record, Pace(round(settings.speed, 2))
+        self.arm = Arm(UR5 if settings.rate == 125 else UR5E, settings.angles)
         self.clients: list[Client] = []
         self.size = settings.packet_size or (1060 if settings.rate == 125 else 1220)
-        self.robot_mode, self.safety_mode = _RUNNING, _NORMAL
-        self.time = 0.0
+        self.version = (_CB3 if settings.rate == 125 else _E_SERIES)[self.size]
+        self.robot_mode, self.safety_mode, self.booting = RUNNING, NORMAL, False
+        self.time = self.stopped_at = 0.0
+        self.ticks = self._runs = 0
         self.standing: set[str] = set()  # the faults that last
-        self._ticks = self._runs = 0
-        self._driven = self._stalled_until = self._stopped_at = self._last_line = 0.0
+        self.registers: dict[str, Any] = {}
+        self.program: program.Program | None = None
+        self._writer = Client(0, ignored=False, mute=False)  # who last wrote to the registers
+        self._driven = self._stalled_until = self._last_line = 0.0
         self._staged: list[tuple[float, str]] = []
         self._coming: deque[tuple[float, script.Command]] = deque()
-        self._program = IDLE  # the newest command in force, which a safety stop suspends
+        self._in_force = IDLE  # the newest command, which a safety stop suspends
 
     @property
     def stalled(self) -> bool:
         return self.time < self._stalled_until
+
+    @property
+    def may_move(self) -> bool:
+        return self.safety_mode <= REDUCED and self.robot_mode == RUNNING
 
     def note(self, kind: str, client: int = 0, text: str = "") -> None:
         if self._record:
@@ -100,128 +94,176 @@ class Controller:
         return self.clients[-1]
 
     def receive(self, client: Client, line: str) -> None:
+        """A program of one line, which takes the place of the one that runs."""
         self.note("script", client.number, line)
-        if not (command := script.parse(line)) or client.ignored or "local" in self.standing:
-            return
-        if command.name != "stopj" and not client.has_moved:
-            client.has_moved, self._runs = True, self._runs + 1
-            if self._runs >= 4 and "hang-fourth-run" in self.standing:
-                self._happen("hang")
-                return
-        self._last_line = self.time
-        self._coming.append((self.time + self.settings.delay, command))
+        if (command := script.parse(line)) and not (client.ignored or "local" in self.standing):
+            self._drop_program("another took its place")
+            self._last_line = self.time
+            self._give(client, command)
+
+    def upload(self, client: Client, text: str) -> None:
+        """A longer program. Only that of `ur_rtde` does anything."""
+        name = text.removeprefix("def ").partition("(")[0]
+        self.note("program", client.number, f"uploaded {name}")
+        if self.may_move and not (client.ignored or "local" in self.standing):
+            self.stop_program("another took its place")
+            if name == program.NAME:
+                self.program = program.Program(text, self.registers, self._give_for_program, self._is_settled)
+
+    def inputs_taken(self, asking: Client) -> set[str]:
+        if "fieldbus" in self.standing:
+            return set(INPUTS)
+        return {name for client in self.clients if client is not asking for name in client.inputs}
+
+    def write(self, client: Client, values: dict[str, Any]) -> None:
+        self.registers.update(values)
+        if values.get("speed_slider_mask") and 0 <= (fraction := values.get("speed_slider_fraction", 1.0)) <= 1:
+            self.arm.slider = fraction
+        if self.program and self.program.hear(list(values), self.time):
+            self._writer = client
+
+    def stop_program(self, why: str = "it was stopped") -> None:
+        """The arm reacts no sooner to this than to a `stopj`."""
+        self._drop_program(why)
+        self.standing.discard("pendant-program")
+        self._coming.append((self.time + self.settings.delay, IDLE))
+
+    def restart(self) -> None:
+        self._halt("the controller restarted")
+        self.robot_mode, self.safety_mode, self._runs = POWER_OFF, NORMAL, 0
+        self.booting = "slow-boot" in self.standing
+        self.standing -= {"hang", "silent"}
 
     def tick(self) -> None:
-        """Advance the clock by one packet, and queue it for every client."""
+        """Advance the clock by one cycle."""
         seconds, was_moving = 1 / self.settings.rate, self.arm.moving
+        if self.program and self.may_move:
+            self._run_program(self.program)
         if "rival" in self.standing:
-            self._coming.append((self.time + self.settings.delay, script.parse(_RIVAL) or IDLE))
+            self._drop_program("another took its place")
+            self._coming.append((self.time + self.settings.delay, _RIVAL))
         while self._coming and self._coming[0][0] < self.time + seconds / 2:
             self._run(self._coming.popleft()[1])
         self.arm.advance(seconds)
-        self._ticks += 1
-        self.time = self._ticks * seconds
+        self.ticks += 1
+        self.time = self.ticks * seconds
         if self.arm.command.name == "speedj":
             self._driven += seconds
-            if "broken-stream" in self.standing and self.arm.moving and self.time - self._last_line > 0.1:
-                self._happen("protective-stop")
+            if self.arm.moving and not self.program:
+                self._watch_stream(self.time - self._last_line)
         while self._staged and self._staged[0][0] <= self._driven:
-            self._happen(self._staged.pop(0)[1])
+            self.happen(self._staged.pop(0)[1])
         if was_moving or self.arm.moving:
             self.note("tick")
-        packet = self._packet()
-        for client in self.clients:
-            if not client.mute:
-                client.unsent += packet
 
-    def _run(self, command: script.Command) -> None:
-        self._program = command
-        if command is IDLE or (self.safety_mode <= 2 and self.robot_mode == _RUNNING):
-            self.arm.obey(command)
-
-    def _end_program(self) -> None:
-        self._coming.clear()
-        self._program = IDLE
-        self.arm.obey(IDLE)
-
-    def _packet(self) -> bytes:
-        motion = (*self.arm.angles, *self.arm.speeds)
-        fields = (self.size, self.time, *motion, *motion, *self.arm.tool_pose, self.robot_mode, self.safety_mode, 1.0)
-        packet = _PACKET.pack(*fields).ljust(1052, b"\0") + struct.pack(">d", 1 if self.arm.command is IDLE else 2)
+    def packet(self) -> bytes:
+        """For the real-time port."""
+        arm = self.arm
+        modes = (self.robot_mode, self.safety_mode, arm.slider, self._runtime_state())
+        packet = _PACKET.pack(self.size, self.time, *(*arm.angles, *arm.speeds) * 2, *arm.tool_pose, *modes)
         return packet[: self.size].ljust(self.size, b"\0")
+
+    def outputs(self) -> dict[str, Any]:
+        """For RTDE."""
+        arm, state, mode = self.arm, self._runtime_state(), self.safety_mode
+        return {
+            "timestamp": self.time,
+            **{"actual_q": arm.angles, "actual_qd": arm.speeds, "actual_TCP_pose": arm.tool_pose},
+            **{"target_q": arm.angles, "target_qd": arm.speeds, "target_TCP_pose": arm.tool_pose},
+            **{"robot_mode": self.robot_mode, "safety_mode": mode, "safety_status": mode, "runtime_state": state},
+            "speed_scaling": float(state == _PLAYING),
+            "target_speed_fraction": arm.slider,
+            "robot_status_bits": (self.robot_mode > POWER_OFF) | (state == _PLAYING) << 1,
+            # A bit for each of the first seven modes, one for either emergency stop, and one for any stop.
+            "safety_status_bits": (mode <= 7) << min(mode - 1, 6) | (mode in (6, 7)) << 7 | (mode > REDUCED) << 10,
+        }
 
     def stage(self, fault: str, after: float) -> None:
         if after > 0:
             self._staged = sorted([*self._staged, (self._driven + after, fault)])
         else:
-            self._happen(fault)
+            self.happen(fault)
 
-    def _happen(self, fault: str) -> None:
+    def happen(self, fault: str) -> None:
         self.note("fault", text=fault)
         if fault in _SAFETY_FAULTS:
-            self.safety_mode, self._stopped_at = _SAFETY_FAULTS[fault], self.time
+            self.safety_mode, self.stopped_at = _SAFETY_FAULTS[fault], self.time
             if fault != "reduced":
                 self.arm.obey(IDLE)
         elif fault in _STALLS:
             self._stalled_until = self.time + _STALLS[fault]
+        elif fault in _UNDOES:
+            self.standing.discard(_UNDOES[fault])
+        elif fault in ("slider-down", "slider-up"):
+            self.arm.slider = 0.5 if fault == "slider-down" else 1.0
         elif fault == "release":
-            self.safety_mode = _NORMAL
-            self._run(self._program)
+            self.safety_mode = NORMAL
+            self._run(self._in_force)
         elif fault == "resize":
             self.size = PACKET_SIZES[(PACKET_SIZES.index(self.size) + 1) % len(PACKET_SIZES)]
-        elif fault == "remote":
-            self.standing.discard("local")
+        elif fault == "pendant-stop":
+            self.stop_program()
         elif fault not in ("close", "power-off"):
             self.standing.add(fault)
-        self.robot_mode = {"power-off": _POWER_OFF, "hang": _NO_CONTROLLER}.get(fault, self.robot_mode)
+        self.robot_mode = {"power-off": POWER_OFF, "hang": NO_CONTROLLER}.get(fault, self.robot_mode)
         if fault in ("local", "power-off"):
-            self._end_program()
+            self._halt(fault)
         for client in self.clients:
             client.dropped |= fault in ("close", "silent")
             if fault == "hang":
                 client.mute = client.ignored = True
 
-    def answer(self, client: int, line: str) -> str:
-        """The dashboard's reply."""
-        self.note("dashboard", client, line)
-        match line.lower().split():
-            case ["polyscopeversion"]:
-                version = (_CB3 if self.settings.rate == 125 else _E_SERIES)[self.size]
-                return f"URSoftware {version}.0 {Pace(self.settings.speed).label}"
-            case ["robotmode"]:
-                return f"Robotmode: {ROBOT_MODES[self.robot_mode]}"
-            case ["safetymode" | "safetystatus" as question]:
-                return f"{question.capitalize()}: {SAFETY_MODES.get(self.safety_mode, 'UNDEFINED_SAFETY_MODE')}"
-            case ["is", "in", "remote", "control"] if self.settings.rate == 500:
-                return str("local" not in self.standing).lower()
-            case ["close", "safety", "popup"]:
-                return "closing safety popup"
-            case ["stage", fault] if fault in FAULTS:
-                self._happen(fault)
-                return f"Staged {fault}"
-        return self._obey(line)
+    def _runtime_state(self) -> int:
+        if "pendant-program" in self.standing:
+            return _PAUSED
+        if self.program or self._in_force.name == "speedj" or self.arm.command.name == "movej":
+            return _PLAYING if self.may_move else _PAUSED
+        return _STOPPED
 
-    def _obey(self, order: str) -> str:
-        if order not in ("stop", "power on", "brake release", "restart safety", "unlock protective stop"):
-            return f"could not understand: '{order}'"
-        if "local" in self.standing:
-            return "Command is not allowed due to safety reasons, please switch robot to Remote Control mode"
-        if order == "stop":  # the arm reacts no sooner to this than to a stopj
-            self._coming.append((self.time + self.settings.delay, IDLE))
-            return "Stopped"
-        if order == "power on":
-            self.robot_mode = _IDLE if self.robot_mode == _POWER_OFF else self.robot_mode
-            return "Powering on"
-        if order == "brake release":
-            self.robot_mode = _RUNNING if self.robot_mode in (_POWER_OFF, _IDLE) else self.robot_mode
-            return "Brake releasing"
-        if order == "restart safety":
-            self._end_program()
-            self.robot_mode, self.safety_mode, self._runs = _POWER_OFF, _NORMAL, 0
-            self.standing -= {"hang", "silent"}
-            return "Restarting safety"
-        if self.safety_mode == _PROTECTIVE_STOP:
-            if self.time - self._stopped_at < 5:
-                return "Cannot unlock protective stop until 5s after occurrence. Look at the arm first."
-            self._happen("release")
-        return "Protective stop releasing"
+    def _run_program(self, running: program.Program) -> None:
+        try:
+            if running.cycle(self.time):
+                self.note("program", self._writer.number, f"armed the watchdog at {running.watchdog:g} s")
+        except program.ProgramEnded as why:
+            self.stop_program(str(why))
+        if self.program and running.is_starved(self.time):
+            # Controllers report this as the protective stop C207, "fieldbus input disconnected".
+            self.stop_program("the watchdog ran out")
+            self.safety_mode, self.stopped_at = PROTECTIVE_STOP, self.time
+
+    def _watch_stream(self, gap: float) -> None:
+        if "broken-stream" in self.standing and gap > 0.1:
+            self.happen("protective-stop")
+        elif "sudden-stop" in self.standing and gap > 1.5 * COMMAND_PERIOD:
+            self._run(script.stop(1000.0))
+
+    def _give_for_program(self, command: script.Command) -> None:
+        self.note("script", self._writer.number, str(command))
+        self._give(self._writer, command)
+
+    def _give(self, client: Client, command: script.Command) -> None:
+        if command.name != "stopj" and not client.has_moved:
+            client.has_moved, self._runs = True, self._runs + 1
+            if self._runs >= 4 and "hang-fourth-run" in self.standing:
+                self.happen("hang")
+                return
+        self._coming.append((self.time + self.settings.delay, command))
+
+    def _is_settled(self) -> bool:
+        commands = (self.arm.command, *(command for _, command in self._coming))
+        return not (self.arm.moving or any(each.name == "movej" or any(each.values) for each in commands))
+
+    def _run(self, command: script.Command) -> None:
+        self._in_force = command
+        if command is IDLE or self.may_move:
+            self.arm.obey(command)
+
+    def _drop_program(self, why: str) -> None:
+        if self.program:
+            self.program = None
+            self.note("program", text=f"ended: {why}")
+
+    def _halt(self, why: str) -> None:
+        self._drop_program(why)
+        self._coming.clear()
+        self._run(IDLE)

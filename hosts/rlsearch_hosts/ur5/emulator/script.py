@@ -17,6 +17,16 @@ class Command(NamedTuple):
     speed: float = 0.0
     duration: float = 0.0
 
+    @property
+    def is_sound(self) -> bool:
+        finite = len(self.values) == 6 and math.isfinite(sum((*self.values, *self[2:])))
+        return finite and self.acceleration > 0 and (self.name != "movej" or self.speed > 0)
+
+    def __str__(self) -> str:
+        """As a line that `parse` reads."""
+        values = "" if self.name == "stopj" else f"{list(self.values)}, "
+        return f"{self.name}({values}a={self.acceleration}{f', v={self.speed}' * (self.name == 'movej')})"
+
 
 def stop(acceleration: float) -> Command:
     return Command("stopj", (0.0,) * 6, acceleration)
@@ -36,5 +46,4 @@ def parse(line: str) -> Command | None:
         command = Command(name, values, given["a"], given.get("v", 0.0), given.get("t", 0.0))
     except (ValueError, LookupError):
         return None
-    sound = len(values) == 6 and math.isfinite(sum((*values, *given.values()))) and command.acceleration > 0
-    return command if sound and (name != "movej" or command.speed > 0) else None
+    return command if command.is_sound and math.isfinite(sum(given.values())) else None

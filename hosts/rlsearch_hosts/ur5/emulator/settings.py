@@ -13,8 +13,11 @@ from rlsearch_hosts.ur5.kinematics import HOME
 class EmulatorSettings(Parameters):
     address: str = Field("127.0.0.1", description="The loopback address to listen on.")
     speed: float = Field(1.0, ge=0.1, le=10_000, description="At most this many times real time.")
-    rate: Literal[125, 500] = Field(125, description="Packets a second: 125 is a CB3, 500 an e-Series.")
-    packet_size: int | None = Field(None, description="Bytes in a packet; by default 1060 at 125 Hz and 1220 at 500.")
+    rate: Literal[125, 500] = Field(125, description="Packets a second: 125 is a UR5 on a CB3, 500 a UR5e.")
+    packet_size: int | None = Field(
+        None,
+        description="Bytes in a packet, which sets the software's version: by default 1060 at 125 Hz, 1220 at 500.",
+    )
     delay: float = Field(0.032, ge=0, le=0.08, description="Seconds from a command to the arm's reaction.")
     angles: tuple[float, ...] = Field(tuple(HOME.tolist()), min_length=6, max_length=6, description="The first pose.")
 

@@ -11,6 +11,14 @@ class NotReady(ArmError):
     """The arm failed a check, so nothing was moved. Trying again won't help until someone has seen to it."""
 
 
+class OffTask(ArmError):
+    """The arm was too slow or its commands too late, so the run's result would be that of another task."""
+
+
+class Fault(Exception):
+    """Within the commander: something that a person has to look at. It ends the run, and pauses the arm."""
+
+
 class Paused(ArmError):
     """Nothing moves until a person clears the pause."""
 

@@ -76,10 +76,16 @@ class Ticket:
     """A place in the queue, for the length of a `with` block.
 
     Once `cancelled` gives a reason, the wait ends with ArmError, or else the environment that holds the arm does.
+    For as long as `suspended` is true, the wait goes on, or that environment keeps the arm at rest.
     """
 
-    def __init__(self, claim: Claim, cancelled: Callable[[], str | None] = lambda: None) -> None:
-        self.claim, self.cancelled = claim, cancelled
+    def __init__(
+        self,
+        claim: Claim,
+        cancelled: Callable[[], str | None] = lambda: None,
+        suspended: Callable[[], bool] = lambda: False,
+    ) -> None:
+        self.claim, self.cancelled, self.suspended = claim, cancelled, suspended
 
     def __enter__(self) -> "Ticket":
         self._path = folder() / f"{time.time_ns():020}-{uuid.uuid4().hex}.ticket"
@@ -119,6 +125,8 @@ class Ticket:
             return str(Paused(why))
         if ahead := [claim for name, claim in claims().items() if name < self._path.name]:
             return f"Waiting for the arm, behind {ahead[0]}."
+        if self.suspended():
+            return "Waiting for a sign of life from the search."
         with arm_is_free() as free:
             return None if free else "Waiting for the last run to let go of the arm."
 
@@ -126,6 +134,18 @@ class Ticket:
 class Hold(NamedTuple):
     lock: BinaryIO
     cancelled: Callable[[], str | None]
+    suspended: Callable[[], bool]
+
+    def wait_out_suspension(self) -> str | None:
+        """Return once the work may go on, or with the reason why it was cancelled."""
+        while not (why := self.cancelled()) and self.suspended():
+            time.sleep(_POLL)
+        return why
+
+
+def is_granted() -> bool:
+    """Whether this process has had its turn at the arm granted, which follows the user's agreement."""
+    return bool(_granted)
 
 
 @contextmanager
@@ -148,4 +168,4 @@ def hold_arm(waiting: Callable[[str], None]) -> Iterator[Hold]:
             time.sleep(_POLL)
         if reason := pause.reason_for_holder():
             raise Paused(reason)
-        yield Hold(lock, ticket.cancelled)
+        yield Hold(lock, ticket.cancelled, ticket.suspended)

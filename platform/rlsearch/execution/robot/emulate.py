@@ -9,8 +9,8 @@ from typing import Any
 
 from rlsearch.errors import InputError, suggest
 from rlsearch.runs.validation import validate
-from rlsearch_hosts.ur5.controller.protocol import DASHBOARD_PORT, REAL_TIME_PORT
 from rlsearch_hosts.ur5.emulator import FAULTS, Emulator, EmulatorSettings, Event
+from rlsearch_hosts.ur5.emulator.server import PORTS
 
 
 def serve(given: dict[str, Any], faults: list[str], record: str | None, show: Callable[[str], None]) -> None:
@@ -27,7 +27,7 @@ def serve(given: dict[str, Any], faults: list[str], record: str | None, show: Ca
         def note(event: Event) -> None:
             if file:
                 file.write(json.dumps(event._asdict()) + "\n")
-            if event.kind == "fault":
+            if event.kind == "fault" or event.text == "ended: the watchdog ran out":
                 show(f"{event.time:.3f} s: {event.text}")
 
         try:
@@ -42,7 +42,7 @@ def serve(given: dict[str, Any], faults: list[str], record: str | None, show: Ca
         signal.signal(signal.SIGTERM, signal.default_int_handler)
         with suppress(KeyboardInterrupt):
             show(
-                f"Emulating a UR5 at {settings.address}, ports {REAL_TIME_PORT} and {DASHBOARD_PORT}, "
+                f"Emulating a {emulator.model} at {settings.address}, ports {', '.join(map(str, PORTS))}, "
                 f"{settings.rate} Hz, {pace}. Ctrl-C ends it."
             )
             emulator.serve()

@@ -1,0 +1,188 @@
+"""`interface: rtde`: commands go through `ur_rtde` to its program on the controller, whose watchdog we keep fed.
+
+The state comes over a second connection, which only reads. The library's own reader can't wait for a packet, gives no
+two values of one packet together, and passes over packets that may show a safety stop.
+"""
+
+import socket
+import struct
+import time
+from contextlib import ExitStack
+from typing import Any
+
+from rlsearch_hosts.ur5.controller import rtde
+from rlsearch_hosts.ur5.controller.library import Library
+from rlsearch_hosts.ur5.controller.link import STALE, Link
+from rlsearch_hosts.ur5.controller.pace import Pace
+from rlsearch_hosts.ur5.controller.protocol import COMMAND_PERIOD, REAL_TIME_PORT, State, Vector, new_state, stopj
+from rlsearch_hosts.ur5.workstation.errors import Fault
+
+WATCHDOG = 0.25
+"""Seconds without a word from us, after which the controller makes a protective stop."""
+
+_FEEDING = 0.035
+_CALL = 0.15  # short enough that our own stop still comes before the watchdog's
+_SETUP = 1.0
+_STARTING = 10.0
+_OUTPUTS = (
+    b"timestamp,actual_q,actual_qd,actual_TCP_pose,robot_mode,safety_mode,speed_scaling,target_speed_fraction,"
+    b"runtime_state"
+)
+_TYPES = b"DOUBLE,VECTOR6D,VECTOR6D,VECTOR6D,INT32,INT32,DOUBLE,DOUBLE,UINT32"
+_DATA = struct.Struct(">x d 6d 6d 3d 24x i i d d I")
+_STILL = (0.0,) * 6
+
+
+def unsupported(version: tuple[int, ...]) -> str | None:
+    """Why `ur_rtde` can't command a controller with this software, if it can't."""
+    if version < (3, 4) or (5,) <= version < (5, 4):
+        return f"interface rtde needs software 3.4 or 5.4 at least, and this is {'.'.join(map(str, version))}"
+    return None
+
+
+class RtdeLink(Link):
+    def __init__(self, address: str, pace: Pace) -> None:
+        super().__init__(address, pace)
+        self._library: Library | None = None
+        self._scripts: socket.socket | None = None
+        self._armed = False
+        self._motion: str | None = None  # the library's method that began the one under way
+        self._braking: float | None = None
+
+    def abort(self, acceleration: float) -> None:
+        """This ends the library's program, and the watchdog with it, so no protective stop follows."""
+        self._armed = False
+        with ExitStack() as stack:
+            if self._scripts:
+                stack.enter_context(self._scripts)
+            # A controller may drop a connection that is never read, so each stop has a new one.
+            self._scripts = self._dial(REAL_TIME_PORT)
+            self._scripts.sendall(stopj(acceleration))
+
+    def start(self) -> None:
+        self._release()
+        self._library, deadline = Library(self.address), time.monotonic() + _STARTING
+        while not self._library.has_replied(self._cycle):
+            self.newest(_SETUP)
+            if time.monotonic() > deadline:
+                raise TimeoutError(f"ur_rtde did not connect in {_STARTING:g} s")
+        self._library.reply()
+        self._motion = self._braking = None
+        self._call_and_wait("setWatchdog", 1 / WATCHDOG, seconds=_SETUP)
+        self._armed = True
+
+    def speed(self, speeds: Vector, acceleration: float) -> None:
+        self._begin("speedJ")
+        # The program repeats this `speedj`, and looks for a new one each time that it returns.
+        self._call("speedJ", speeds, acceleration, self._cycle)
+
+    def move(self, angles: Vector, acceleration: float, speed: float) -> None:
+        self._begin("moveJ")
+        self._call_and_wait("moveJ", angles, speed, acceleration, True)
+
+    def brake(self, acceleration: float) -> None:
+        """Never by a call that waits for the arm to stop, since nothing would feed the watchdog meanwhile."""
+        if self._motion == "speedJ":
+            self._braking = acceleration
+            self._feed()
+        elif self._motion == "moveJ":
+            self._call_and_wait("stopJ", acceleration, True)
+
+    def settle(self) -> None:
+        acceleration, self._motion, self._braking = self._braking, None, None
+        if acceleration:
+            self._call_and_wait("speedStop", acceleration)
+
+    def newest(self, patience: float = STALE) -> State:
+        """Also feeds the watchdog, unless `speed` does. Raises Fault if something else has ended the program."""
+        if self._armed and (self._braking or self._motion != "speedJ") and self._time - self._fed > _FEEDING:
+            self._feed()
+        return self._newest_of_our_program(patience)
+
+    def close(self) -> None:
+        self._release()
+        super().close()
+
+    def _newest_of_our_program(self, patience: float) -> State:
+        state = super().newest(patience)
+        # A safety stop or a loss of power ends it too, and the caller has better words for those.
+        if self._armed and state.program != "PLAYING" and state.robot_mode == "RUNNING" and not self.unsafe_mode:
+            self._armed = False
+            raise Fault(
+                "the program on the controller was stopped or paused: at the pendant, by a switch to Local mode, or "
+                "by another program"
+            )
+        return state
+
+    def _begin(self, motion: str) -> None:
+        if not self._armed:
+            raise ConnectionError("the watchdog is not armed")
+        self._motion, self._braking = motion, None
+
+    def _feed(self) -> None:
+        if self._braking:  # A kick overwrites the last command, which the program may not have read yet.
+            self._call("speedJ", _STILL, self._braking, self._cycle)
+        else:
+            self._call("kickWatchdog")
+
+    def _call(self, method: str, *arguments: Any, seconds: float = _CALL) -> None:
+        if not self._library:
+            raise ConnectionError("not connected")
+        self._fed = self._time
+        if not self._library.call(method, *arguments, seconds=self.pace.wall(seconds)):
+            self._skip_packets(STALE)  # They say why, if the program has ended.
+            raise ConnectionError(f"ur_rtde's {method} was refused")
+
+    def _call_and_wait(self, method: str, *arguments: Any, seconds: float = _CALL) -> None:
+        """For a command that the program answers. It is then not ready for the next until two cycles later."""
+        self._call(method, *arguments, seconds=seconds)
+        self._skip_packets(max(seconds, STALE))
+
+    def _skip_packets(self, patience: float) -> None:
+        first = self._newest_of_our_program(patience).time
+        while self._newest_of_our_program(patience).time < first + 1.5 * COMMAND_PERIOD:
+            pass
+
+    def _release(self) -> None:
+        self._armed = False
+        for held in (self._library, self._scripts):
+            if held:
+                held.close()
+        self._library = self._scripts = None
+
+    def _open(self) -> socket.socket:
+        self._packages = rtde.Packages()
+        with ExitStack() as stack:
+            new = stack.enter_context(self._dial(rtde.RTDE_PORT))
+            new.settimeout(self.pace.wall(_SETUP))
+            if self._ask(new, rtde.ASK_PROTOCOL, struct.pack(">H", rtde.PROTOCOL)) != b"\1":
+                raise ConnectionError(f"the controller doesn't speak version {rtde.PROTOCOL} of RTDE")
+            rate = 125 if int.from_bytes(self._ask(new, rtde.ASK_VERSION)[:4]) == 3 else 500
+            if (types := self._ask(new, rtde.OUTPUTS, struct.pack(">d", rate) + _OUTPUTS)[1:]) != _TYPES:
+                raise ConnectionError(f"RTDE offers {types!r} for {_OUTPUTS!r}")
+            if self._ask(new, rtde.START) != b"\1":
+                raise ConnectionError("RTDE would not start")
+            stack.pop_all()
+        self._cycle = 1 / rate
+        return new
+
+    def _ask(self, connection: socket.socket, kind: int, payload: bytes = b"") -> bytes:
+        connection.sendall(rtde.package(kind, payload))
+        while True:
+            for each, reply in self._packages.feed(self._receive(connection)):
+                if each == kind:
+                    return reply
+
+    def _parse(self, data: bytes) -> list[State]:
+        return [_state(payload) for kind, payload in self._packages.feed(data) if kind == rtde.DATA]
+
+    def _remark(self, text: str) -> bytes:
+        return rtde.package(rtde.TEXT, bytes([len(text), *text.encode(), 0, 3]))  # no source, and the level "info"
+
+
+def _state(payload: bytes) -> State:
+    if len(payload) != _DATA.size:
+        raise ConnectionError(f"RTDE sent {len(payload)} bytes of data in the place of {_DATA.size}")
+    *fields, limiter, slider, program = _DATA.unpack(payload)
+    # The limiter's factor is 0 while no program runs.
+    return new_state((*fields, slider * (limiter or 1.0)), program, len(payload) + 3)

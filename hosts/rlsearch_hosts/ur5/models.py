@@ -1,0 +1,17 @@
+"""The arms that the driver knows, by Universal Robots' nominal Denavit-Hartenberg lengths, in metres."""
+
+from typing import NamedTuple
+
+
+class Model(NamedTuple):
+    name: str
+    d1: float
+    a2: float
+    a3: float
+    d4: float
+    d5: float
+    d6: float
+
+
+UR5 = Model("UR5", 0.089159, -0.425, -0.39225, 0.10915, 0.09465, 0.0823)
+UR5E = Model("UR5e", 0.1625, -0.425, -0.3922, 0.1333, 0.0997, 0.0996)

@@ -47,6 +47,9 @@ services:
     <<: *node
     hostname: robot
     command: rlsearch-node robot --head head -- --object-store-memory 500000000
+    # Real-time priority for the process that commands the arm.
+    ulimits:
+      rtprio: 10
     depends_on: *after-head
     volumes:
       - token:/home/rlsearch/.ray:ro

@@ -72,6 +72,10 @@ spec:
           containers:
             - name: robot
               image: *image
+              env:
+                # At SIGTERM, Ray would let the arm go on for another 30 s.
+                - {name: RAY_GRACEFUL_SHUTDOWN_DRAIN_TIMEOUT_S, value: "0"}
+              # A pod can't ask for real-time priority. It inherits the limit of the node's container runtime.
               # No CPU limit, since throttling would stall the control loop.
               resources:
                 requests: {cpu: "2", memory: 4Gi}

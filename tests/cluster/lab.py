@@ -155,6 +155,7 @@ class Machine:
                 stdin=subprocess.DEVNULL,
                 stdout=file,
                 stderr=file,
+                process_group=0,
             )
         process.output = log.read_text
         self._started.append(process)
@@ -188,6 +189,18 @@ def finish(process, status=0):
     """Wait for a process of a machine, and return what it printed."""
     assert process.wait(900) == status, process.output()
     return process.output()
+
+
+def as_from_a_terminal(process, number):
+    """To the command's whole process group, as Ctrl-C and Ctrl-Z are sent. `kill` sends to the command alone."""
+    if number in (signal.SIGTERM, signal.SIGKILL):
+        return send(process, number)
+    for each in psutil.Process(process.pid).children(recursive=True):
+        with suppress(psutil.NoSuchProcess, ProcessLookupError):
+            if os.getpgid(each.pid) == process.pid:
+                each.send_signal(number)
+    if number == signal.SIGCONT:  # `nsenter` stops itself when its child does.
+        process.send_signal(number)
 
 
 def send(process, number):

@@ -3,7 +3,7 @@
 import signal
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
 from rlsearch.errors import SearchError
@@ -54,7 +54,8 @@ class Driver:
 
     def run(self) -> str | None:
         """Returns why runs are left to make, if a device's session ended first."""
-        with ctrl_c(self._session and self._session.stop) as pressed:
+        attended = self._session.attended() if self._session else nullcontext()
+        with attended, ctrl_c(self._session and self._session.stop) as pressed:
             run_all([self._experiment], [self.work(pressed)], self._pool)
         if self._planner.exhausted and self._planner.finished == self._planner.total:
             return None

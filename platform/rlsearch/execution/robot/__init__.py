@@ -2,5 +2,6 @@
 
     session.py (in the driver) → client.py (in a Tune trial) → actor.py (on the workstation) → work.py (queue, then run)
 
+supervision.py tells the work when its search or node is suspended or gone.
 check.py, emulate.py and queue.py serve the `platform robot` commands, which start without loading Ray.
 """

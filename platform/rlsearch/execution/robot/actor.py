@@ -4,8 +4,9 @@ import os
 import pickle
 import threading
 import time
+from collections.abc import Iterable, Iterator
 from concurrent.futures import Future
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -17,11 +18,14 @@ from rlsearch.errors import InputError, Interrupted
 from rlsearch.execution.ray.local import ONE_MACHINE, restore_home
 from rlsearch.execution.robot.queue import describe_queue
 from rlsearch.execution.robot.queue_entry import QueueEntry
+from rlsearch.execution.robot.supervision import processes_of_node
 from rlsearch.execution.robot.work import Progress, QueuedWork
 from rlsearch.spec import usercode
 
 _NAMESPACE = "rlsearch"
 _POLL_SECONDS = 0.05
+_BETWEEN_SIGNS = 0.04
+_BETWEEN_SEARCHES_FOR_ACTOR = 0.5
 _STOPPED = "The search stopped during this run."
 _GRACE = 20.0
 """How long work that was cancelled or is over its time may fail to return, before the actor ends to free the arm."""
@@ -59,6 +63,32 @@ def cancel_session(device: str, session: str) -> None:
             actor.cancel_session.remote(session)
 
 
+@contextmanager
+def signs_of_life(devices: Iterable[str], session: str) -> Iterator[None]:
+    """Within the block, keep telling these devices' workstations that this process runs, and still has its head."""
+    done = threading.Event()
+
+    def keep_telling(device: str) -> None:
+        pause = 0.0
+        while not done.wait(pause):
+            pause = _BETWEEN_SEARCHES_FOR_ACTOR
+            with suppress(ValueError, RayError):  # there is no actor yet, or no longer
+                if has_workstation(device) and not done.is_set():  # Only the head can answer that.
+                    actor: Any = ray.get_actor(device, _NAMESPACE)
+                    ray.get(actor.hear_sign.remote(session), timeout=1)
+                    pause = _BETWEEN_SIGNS
+
+    threads = [threading.Thread(target=keep_telling, args=(device,), daemon=True) for device in devices]
+    for thread in threads:
+        thread.start()
+    try:
+        yield
+    finally:
+        done.set()
+        for thread in threads:
+            thread.join(2)  # A call made after Ray has been shut down would start it again.
+
+
 class _Robot:
     """Each request waits in a thread of its own. The workstation's queue lets one work at a time."""
 
@@ -66,6 +96,7 @@ class _Robot:
         restore_home()
         self._requests: dict[str, tuple[QueuedWork, Future]] = {}
         self._cancelled_sessions: set[str] = set()
+        self._node = processes_of_node()
 
     def submit(
         self,
@@ -77,7 +108,7 @@ class _Robot:
         caller: ActorHandle,
     ) -> None:
         """`work` is a pickled function of a QueuedWork, which may need the user's `folder` to load."""
-        queued, outcome = self._requests[name] = QueuedWork(queue_entry), Future[Any]()
+        queued, outcome = self._requests[name] = QueuedWork(queue_entry, self._node), Future[Any]()
         if queue_entry.session in self._cancelled_sessions:
             queued.cancel(_STOPPED)
 
@@ -110,12 +141,18 @@ class _Robot:
 
     def cancel_session(self, session: str) -> None:
         self._cancelled_sessions.add(session)
-        for queued, _ in list(self._requests.values()):
-            if queued.queue_entry.session == session:
-                queued.cancel(_STOPPED)
+        for queued in self._work_of(session):
+            queued.cancel(_STOPPED)
+
+    def hear_sign(self, session: str) -> None:
+        for queued in self._work_of(session):
+            queued.supervision.hear_sign()
 
     def describe_queue(self) -> str:
         return describe_queue()
+
+    def _work_of(self, session: str) -> list[QueuedWork]:
+        return [queued for queued, _ in list(self._requests.values()) if queued.queue_entry.session == session]
 
     def _watch(self, name: str, queued: QueuedWork, outcome: Future, limit: float | None, caller: ActorHandle) -> None:
         """Ray would go on with a dead caller's work, so we look for ourselves."""

@@ -17,7 +17,7 @@ from rlsearch.errors import Interrupted, SearchError
 from rlsearch.execution.ray.connect import joined, on_cluster
 from rlsearch.execution.ray.shipping import shipped
 from rlsearch.execution.robot import notices
-from rlsearch.execution.robot.actor import has_workstation, require_workstation, robot_actor
+from rlsearch.execution.robot.actor import has_workstation, require_workstation, robot_actor, signs_of_life
 from rlsearch.execution.robot.estimates import run_seconds
 from rlsearch.execution.robot.queue import describe_queue
 from rlsearch.execution.robot.queue_entry import QueueEntry
@@ -85,7 +85,9 @@ def _alone(job: Job, claim: Claim, work: Callable[[QueuedWork], T], user: User, 
             if not ray.is_initialized():
                 return QueuedWork(QueueEntry(claim)).take(work, tell)
             lifeline: Any = ray.remote(_Caller).options(num_cpus=0).remote()
-            return _through_actor(QueueEntry(claim), job, work, lifeline, lambda progress: tell(progress.note))
+            entry = QueueEntry(claim, session=(session := uuid.uuid4().hex), gives_signs=on_cluster())
+            with signs_of_life([job.device.name] * entry.gives_signs, session):
+                return _through_actor(entry, job, work, lifeline, lambda progress: tell(progress.note))
         except (Interrupted, ArmError) as error:
             raise SearchError(str(error)) from None
 

@@ -3,19 +3,23 @@
 import threading
 import uuid
 from collections.abc import Mapping
+from contextlib import AbstractContextManager
+from functools import cache
 from pathlib import Path
 from statistics import fmean
 from typing import Any
 
 from rlsearch.errors import InputError
+from rlsearch.execution.ray.connect import on_cluster
 from rlsearch.execution.robot import notices
-from rlsearch.execution.robot.actor import cancel_session, require_workstation
+from rlsearch.execution.robot.actor import cancel_session, require_workstation, signs_of_life
 from rlsearch.execution.robot.estimates import run_seconds
 from rlsearch.execution.robot.notices import robot_hours
 from rlsearch.execution.robot.queue_entry import QueueEntry
 from rlsearch.execution.user import User
 from rlsearch.runs.record import RunRecord, RunRequest
 from rlsearch.spec.job import Job
+from rlsearch_hosts.ur5.controller import priority
 from rlsearch_hosts.ur5.workstation.queue import Claim
 
 MAX_INTERRUPTIONS = 3
@@ -36,7 +40,9 @@ class RobotSession:
         """By stage, `ahead` has the robot runs still to make, and `emulated` says what the stored ones were."""
         for job, _ in ahead.values():
             require_workstation(job.device.name)
-        self._name = uuid.uuid4().hex
+        self._name, self._gives_signs = uuid.uuid4().hex, on_cluster()
+        self._warn_once = cache(user.warn)
+        self._devices = {job.device.name for job, _ in ahead.values()}
         self._jobs = {stage: job for stage, (job, _) in ahead.items()}
         self._left = {stage: runs for stage, (_, runs) in ahead.items()}
         self._study, self._emulated = str(study.absolute()), dict(emulated)
@@ -73,18 +79,24 @@ class RobotSession:
             runs_after=max(sum(self._left.values()) - 1, 0),
             seconds_after=max(min(after, self._cap - self._used - seconds), 0),
         )
-        return request._replace(queue_entry=QueueEntry(claim, self._emulated.get(stage), self._name))
+        return request._replace(queue_entry=QueueEntry(claim, self._emulated.get(stage), self._name, self._gives_signs))
+
+    def attended(self) -> AbstractContextManager[None]:
+        """The block in which its runs may move a device."""
+        return signs_of_life(self._devices if self._gives_signs else (), self._name)
 
     def stop(self) -> None:
         """Stop the arm at once, as at Ctrl-C. It doesn't wait, so a signal handler may call it."""
         self._why_stopped = "The search was interrupted."
-        for device in {job.device.name for job in self._jobs.values()}:
+        for device in self._devices:
             threading.Thread(target=cancel_session, args=(device, self._name), daemon=True).start()
 
     def add(self, record: RunRecord) -> None:
-        stage = record.key.stage
+        stage, timing = record.key.stage, record.details.get("timing", {})
+        if timing.get("real_time_priority") is False:
+            self._warn_once(priority.REFUSED)
         # An emulator's hours are those of its own clock, which may run fast.
-        seconds = max(record.seconds, record.details.get("timing", {}).get("seconds_moving", 0))
+        seconds = max(record.seconds, timing.get("seconds_moving", 0))
         self._used += seconds
         if record.status == "ok":
             self._measured[stage].append(seconds)

@@ -1,17 +1,20 @@
 """One piece of work with a device, on its workstation: wait in the queue, then do it."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any, NamedTuple, TypeVar
 
 import gymnasium
+import numpy as np
+import psutil
 
 from rlsearch.execution.compiling import compile_kernels
 from rlsearch.execution.ray.local import ray_for
 from rlsearch.execution.robot.queue_entry import QueueEntry
-from rlsearch.execution.worker import execute
+from rlsearch.execution.robot.supervision import Supervision
+from rlsearch.execution.worker import execute, over_time
 from rlsearch.runs.record import Live, RunRecord, RunRequest, Series
 from rlsearch.spec.job import Job
 from rlsearch_hosts.ur5.workstation.queue import Ticket
@@ -24,17 +27,18 @@ class Progress(NamedTuple):
     """Why it is waiting."""
     begun: bool = False
     seconds: float = 0.0
-    """How long a training run has been going."""
+    """How long a training run has been going, without the time for which it was suspended."""
     live: Live | None = None
 
 
 class QueuedWork:
     """Other threads may ask for its progress, and cancel it."""
 
-    def __init__(self, queue_entry: QueueEntry) -> None:
+    def __init__(self, queue_entry: QueueEntry, node: Iterable[psutil.Process] = ()) -> None:
+        """`node` has the processes of the Ray node that this one works for, if any."""
         self.queue_entry = queue_entry
         self._note, self._begun = "", False
-        self._driver_died = queue_entry.watch()
+        self.supervision = Supervision(queue_entry, list(node))
         self._cancelled: str | None = None
         self._started: float | None = None
         self._log: _EpisodeLog | None = None
@@ -44,15 +48,16 @@ class QueuedWork:
         self._cancelled = why
 
     def cancelled(self) -> str | None:
-        if not self._cancelled and self._driver_died():
-            self.cancel("The search was killed.")
-        return self._cancelled
+        return self._cancelled or self.supervision.why_over()
 
     def progress(self) -> Progress:
         live, log = self._live, self._log
         if live and log:
             live = live._replace(step=log.steps, episodes=log.episodes(), emulated=log.emulated)
-        return Progress(self._note, self._begun, time.monotonic() - self._started if self._started else 0.0, live)
+        return Progress(self._note, self._begun, self._seconds_running(), live)
+
+    def _seconds_running(self) -> float:
+        return time.monotonic() - self._started - self.supervision.seconds_suspended if self._started else 0.0
 
     def take(self, work: Callable[["QueuedWork"], T], waiting: Callable[[str], None] = lambda why: None) -> T:
         """Raises ArmError if it is cancelled while it waits."""
@@ -61,7 +66,7 @@ class QueuedWork:
             self._note = why
             waiting(why)
 
-        with Ticket(self.queue_entry.claim, self.cancelled) as self._ticket:
+        with Ticket(self.queue_entry.claim, self.cancelled, self.supervision.is_suspended) as self._ticket:
             self._ticket.wait(note)
             self._ticket.grant()
             self._note, self._begun = "", True
@@ -71,6 +76,7 @@ class QueuedWork:
         """The work of a training run."""
         with suppress(Exception):  # The run meets the same error, and is stored with it.
             compile_kernels(job)
+        self.supervision.seconds_suspended = 0.0
         self._started, self._live = time.monotonic(), Live(request.key, 0, {}, Series.of())
 
         def make_env(seed: int) -> gymnasium.Env:
@@ -90,6 +96,8 @@ class QueuedWork:
         if self._log and (trouble := getattr(self._log.unwrapped, "trouble", None)):
             record = replace(record, status="interrupted", error=str(trouble), scores={}, policy=None)
             record.episodes, record.details["trouble"] = self._log.episodes(), type(trouble).__name__
+        elif job.time_limit and record.error == over_time(job) and self._seconds_running() < job.time_limit:
+            record.status, record.error = "interrupted", "The run passed its time limit while it was suspended."
         return record
 
 
@@ -115,7 +123,7 @@ class _EpisodeLog(gymnasium.Wrapper):
     def step(self, action: Any) -> Any:
         _, reward, terminated, truncated, _ = result = super().step(action)
         self.steps += 1
-        self._return += float(reward)
+        self._return += np.asarray(reward, float).item()
         if (terminated or truncated) and self.steps <= self._budget:
             self._ended.append((self.steps, self._return))
         return result

@@ -14,8 +14,10 @@ import pandas as pd
 import pytest
 
 import rlsearch
+from rlsearch.spec import searchfile
 from rlsearch.study.schema import FORMAT, TABLES
 from rlsearch.study.writer import StudyWriter
+from rlsearch_hosts.ur5.driver.settings import ArmSettings
 from tests.inline import search_inline
 
 FIRST = Path(__file__).with_name("1")
@@ -122,6 +124,19 @@ def test_runs_that_an_allowed_change_had_pooled_get_a_setting_each(copy):
     runs = rlsearch.export(study)
     assert runs[["seed", "setting", "run_steps"]].to_numpy().tolist() == [[0, 1, 2000], [1, 2, 9000]] * 2
     assert sorted(rlsearch.status(study)["mean"]) == sorted(runs.query("seed == 1")["score"])
+
+
+def test_runs_on_the_arm_were_made_over_realtime_and_are_never_pooled_with_rtde(copy):
+    study, arm = copy("trpo"), ArmSettings(address="127.0.0.1").model_dump_json(exclude={"interface"})
+    with closing(sqlite3.connect(study / "study.sqlite")) as db, db:
+        db.execute(
+            "UPDATE launches SET settings = json_set(settings, '$.host', 'ur5', '$.host_params', json(?))", [arm]
+        )
+        db.execute("UPDATE launches SET code = json_set(code, '$.revisions.ur5', 1)")
+    search = searchfile.load(study / "study.yaml").changed(host="ur5", host_params={"address": "127.0.0.1"})
+    with pytest.raises(rlsearch.InputError, match="interface: was 'realtime', is now 'rtde'"):
+        rlsearch.search(search, study, dry_run=True)
+    assert search_inline(search, study, host_params={"address": "127.0.0.1", "interface": "realtime"}) == []
 
 
 def test_equal_draws_keep_their_runs_and_are_ranked_and_extended_as_one(copy):

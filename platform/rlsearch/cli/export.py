@@ -10,7 +10,7 @@ import rlsearch
 
 def command(
     folder: Annotated[Path, Argument(metavar="DIR", help="The study's folder.")],
-    table: Annotated[str, Option(metavar="runs|curves|episodes", help="Which table.")] = "runs",
+    table: Annotated[str, Option(metavar="runs|curves|episodes|timing|trace", help="Which table.")] = "runs",
 ) -> None:
     """Write one of a study's tables as CSV, on standard output."""
     from rlsearch.console.terminal import Terminal

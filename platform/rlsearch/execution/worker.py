@@ -79,6 +79,7 @@ def execute(job: Job, request: RunRequest, on_live: Callable[[Live], None] = lam
     if run.envs and job.host.device:
         record.emulated = _emulated(run)
         record.details.update(getattr(run.envs[0].unwrapped, "details", {}))
+        record.trace = getattr(run.envs[0].unwrapped, "trace", None)
     with suppress(InputError):  # Code that can't be loaded has failed the run already.
         record.code = loaded.after_run(run.envs)
     record.seconds = time.monotonic() - started

@@ -6,9 +6,9 @@ import pandas as pd
 
 from rlsearch.errors import InputError, suggest
 from rlsearch.results.ranking import standings
-from rlsearch.study import Study, tables
+from rlsearch.study import Study, device_tables, tables
 
-TABLES = ("runs", "curves", "episodes")
+TABLES = ("runs", "curves", "episodes", "timing", "trace")
 
 
 def status(folder: str | Path) -> pd.DataFrame:
@@ -18,10 +18,14 @@ def status(folder: str | Path) -> pd.DataFrame:
 
 
 def export(folder: str | Path, table: str = "runs") -> pd.DataFrame:
-    """The last attempt of each run, of every setting (`runs`), its `curves`, or its `episodes`."""
+    """The last attempt of each run, of every setting (`runs`), its `curves`, or its `episodes`.
+
+    `timing` and `trace` have every attempt on the arm: a row for each, or for each of its steps.
+    """
     if table.lower() not in TABLES:
         raise InputError(f"unknown table '{table}'. {suggest(table, TABLES)}")
     with Study(folder) as study:
         if table.lower() == "runs":
             return tables.all_runs(study.db, study.objective())
-        return {"curves": tables.all_curves, "episodes": tables.all_episodes}[table.lower()](study.db)
+        others = {"curves": tables.all_curves, "episodes": tables.all_episodes}
+        return {**others, "timing": device_tables.timing, "trace": device_tables.trace}[table.lower()](study.db)

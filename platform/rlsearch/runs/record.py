@@ -72,5 +72,7 @@ class RunRecord:
     emulated: bool = False
     details: dict[str, Any] = field(default_factory=dict)
     """Further facts, as JSON: when and on which CPU it ran, a robot's timing, an imported run's file."""
+    trace: dict[str, np.ndarray] | None = None
+    """What a device did in each step, by column."""
     code: dict[str, dict[str, Any]] = field(default_factory=dict)
     """The sources and libraries that it loaded. The study keeps them with its setting."""

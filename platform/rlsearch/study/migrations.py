@@ -42,7 +42,7 @@ def _from_format_1(db: sqlite3.Connection) -> None:
         for column in columns:
             db.execute(f"ALTER TABLE {table} ADD COLUMN {column}")
     db.execute("ALTER TABLE exclusions RENAME TO old_exclusions")
-    for table in ("settings", "current_settings", "outputs", "exclusions"):
+    for table in ("settings", "current_settings", "traces", "outputs", "exclusions"):
         db.execute(f"CREATE TABLE {table} ({TABLES[table]})")
 
     _hide_secrets(db)
@@ -159,7 +159,10 @@ def _describe(search: dict[str, Any], stage: str, code: dict[str, Any], provenan
     )
     libraries = {name: version.partition("+")[0] for name, version in provenance["versions"].items() if name in used}
     code = {"revisions": revisions, "sources": code["files"], "libraries": libraries}
-    return setting.describe(search, stage, code, _INCIDENTAL.get(host, ()))
+    described = setting.describe(search, stage, code, _INCIDENTAL.get(host, ()))
+    if host == "ur5":  # It had one interface. The search doesn't gain the name, so only the user ever asks for it.
+        described["host_params"]["interface"] = "realtime"
+    return described
 
 
 def _part_names(db: sqlite3.Connection) -> None:

@@ -32,6 +32,7 @@ TABLES = {
     "episodes": "run INTEGER PRIMARY KEY REFERENCES runs, steps BLOB NOT NULL, returns BLOB NOT NULL",
     "curves": "run INTEGER NOT NULL REFERENCES runs, metric TEXT NOT NULL, steps BLOB NOT NULL, points BLOB NOT NULL",
     "policies": "run INTEGER PRIMARY KEY REFERENCES runs, arrays BLOB NOT NULL",
+    "traces": "run INTEGER PRIMARY KEY REFERENCES runs, arrays BLOB NOT NULL",
     "outputs": "run INTEGER PRIMARY KEY REFERENCES runs, folder TEXT, text TEXT",
     "exclusions": """config TEXT, stage TEXT, seed INTEGER, repeat INTEGER, reason TEXT NOT NULL,
         task TEXT, setting INTEGER,

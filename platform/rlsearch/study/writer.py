@@ -254,6 +254,8 @@ class StudyWriter(Study):
             self.db.execute("INSERT INTO curves VALUES (?, ?, ?, ?)", (run, metric, *pack_series(curve)))
         if record.policy:
             self.db.execute("INSERT INTO policies VALUES (?, ?)", (run, pack_arrays(record.policy)))
+        if record.trace:
+            self.db.execute("INSERT INTO traces VALUES (?, ?)", (run, pack_arrays(record.trace)))
 
     def _keep_cut_runs(self) -> None:
         """A robot run that its search left unfinished is kept as interrupted, with its episodes so far."""

@@ -21,7 +21,7 @@ from rlsearch_analysis.verdicts import Sides, decide_study, judged, sides_of
 
 __all__ = ["Side", "compare_sides"]
 
-CONDITIONS = {"host": "host", "host_params": "host settings", "steps": "run length"}
+CONDITIONS = {"host": "host", "host_params": "host settings", "wrappers": "wrappers", "steps": "run length"}
 LEVEL = 0.05
 
 
@@ -175,7 +175,8 @@ def _conditions(results: Results, stage: str) -> dict[str, Any]:
     """What a stage ran under, as far as the study says."""
     confirm = (results.settings.get("confirm") or {}) if stage == "confirm" else {}
     stated = [(name, source.get(name)) for source in (results.settings, confirm) for name in CONDITIONS]
-    conditions = {CONDITIONS[name]: value for name, value in stated if value is not None}
+    unwrapped = {"wrappers": []} if "host" in results.settings else {}  # A study of an earlier release doesn't say.
+    conditions = unwrapped | {CONDITIONS[name]: value for name, value in stated if value is not None}
     return conditions | {"task": set(results.task_names)} if results.task_names else conditions
 
 

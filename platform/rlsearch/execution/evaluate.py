@@ -17,7 +17,7 @@ from rlsearch.runs.episodes import Episode, play
 from rlsearch.runs.time_limit import episode_limit
 from rlsearch.spec import usercode
 from rlsearch.spec.job import Job
-from rlsearch.spec.stored import host_job, spaces_of
+from rlsearch.spec.stored import host_job, spaces_of, wrappers_of
 from rlsearch.study import Study
 from rlsearch.study.files import MAKER, require_marked
 
@@ -41,9 +41,11 @@ def evaluate_policies(
     if top is not None and top < 1:
         raise InputError(f"--top should be at least 1, got {top}")
     with Study(folder) as study:
-        stored_policies(study, config, seed, top=1)  # Says so first, if there are none.
-        job = host_job(study, host, host_params or {})
+        [best] = stored_policies(study, config, seed, top=1)  # Says so first, if there are none.
+        job = host_job(study, host, host_params or {}, wrappers_of(study, best.key))
         stored = stored_policies(study, config, seed, top or (1 if job.host.device else None))
+        if any(wrappers_of(study, each.key) != job.wrappers for each in stored):
+            raise InputError(f"{study.folder}: these runs were made with different wrappers. Name one with --seed")
         config = stored[0].key.config
         cut = study.configs()[config].get("max_episode_steps")
     if not 1 <= episodes <= MAX_EPISODES // len(stored):

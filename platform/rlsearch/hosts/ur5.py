@@ -6,13 +6,14 @@ from typing import Any
 
 import gymnasium
 
-from rlsearch.errors import Interrupted
+from rlsearch.errors import InputError, Interrupted
 from rlsearch.hosts.ur5_sim import changed_box
 from rlsearch.runs.contracts import Device, Host
 from rlsearch_hosts.ur5.driver.env import UR5Arm
 from rlsearch_hosts.ur5.driver.settings import ArmSettings
 from rlsearch_hosts.ur5.task import EPISODE_STEPS, STEP
 from rlsearch_hosts.ur5.workstation.errors import ArmError
+from rlsearch_hosts.ur5.workstation.queue import is_granted
 
 INCIDENTAL = ("address", "retries", "restart", "command", "hook_seconds")
 
@@ -28,6 +29,8 @@ def _describe(params: Mapping[str, Any]) -> str:
 
 def _preparation(params: Mapping[str, Any]) -> list[str]:
     sentences = []
+    if params.get("interface") == "realtime":
+        sentences.append("Interface realtime has no watchdog: if the workstation freezes, nothing stops the arm.")
     if command := params.get("command"):
         sentences.append(f"Before each run, the workstation will run: {command!r}")
     if params.get("restart"):
@@ -41,6 +44,10 @@ class Interruptible(gymnasium.Env):
     trouble: ArmError | None = None
 
     def reset(self, **arguments: Any) -> Any:
+        if not is_granted():  # The environment is also built to check a search, before anyone has agreed.
+            raise InputError(
+                "the arm moves only within a run, so a wrapper may not reset it while it is being built or closed"
+            )
         with self._translating():
             return super().reset(**arguments)
 

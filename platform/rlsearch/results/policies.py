@@ -13,7 +13,7 @@ from rlsearch.errors import InputError
 from rlsearch.results.ranking import standings
 from rlsearch.runs.policy import PlainPolicy
 from rlsearch.runs.record import RunKey
-from rlsearch.spec.stored import host_job, spaces_of
+from rlsearch.spec.stored import host_job, spaces_of, wrappers_of
 from rlsearch.study import Study
 from rlsearch_analysis.phrases import listing
 from rlsearch_analysis.results import RUN_KEY
@@ -93,7 +93,7 @@ def load_policy(
             return TorchPolicy(policy).eval()
         if observation_space is None:
             try:
-                observation_space, _ = spaces_of(host_job(study, host, {}), key.seed)
+                observation_space, _ = spaces_of(host_job(study, host, {}, wrappers_of(study, key)), key.seed)
             except InputError as error:
                 raise InputError(f"{error}\nTo load the policy without its host, give observation_space.") from None
     return replace(policy, observation_space=observation_space)

@@ -82,7 +82,12 @@ def check_search(search: Search, base: Path) -> CheckedSearch:
             folder,
             objects=objects,
             whole_batches=search.whole_batches,
+            wrappers=tuple(map(str, search.wrappers)),
         )
+        for wrapper in job.wrappers:
+            with within("wrappers"):
+                if not catalog.is_own(wrapper) or not callable(job.load(wrapper)):
+                    raise InputError(f"should name a class or function as module:name, got '{wrapper}'")
         with within("algorithm"):
             algorithm = job.algorithm
         job.objective = _objective(search, algorithm.scores)
@@ -155,7 +160,7 @@ def _objective(search: Search, scores: tuple[str, ...] | None) -> str:
 
 def on_host(job: Job, host_name: str, given: dict[str, Any], steps: int | None, base: Path) -> Job:
     job = replace(job, host_name=host_name, files={})
-    job.modules = frozenset(code.modules_named([job.algorithm_name, host_name], job.objects))
+    job.modules = frozenset(code.modules_named(job.code_names, job.objects))
     with within("host"):
         host = job.host
 

@@ -90,7 +90,7 @@ class Loaded:
 
 
 def modules_named(names: Iterable[str], objects: Mapping[str, Any]) -> set[str]:
-    """Where the code behind these names of algorithms and hosts starts."""
+    """Where the code behind these names of algorithms, hosts and wrappers starts."""
     found = set()
     for name in names:
         given = objects.get(name)
@@ -104,11 +104,11 @@ def modules_named(names: Iterable[str], objects: Mapping[str, Any]) -> set[str]:
 
 def modules_of(env: gymnasium.Env, job: Job) -> Iterator[str]:
     """Those of an environment's classes and its wrappers'. A built-in host has its revision instead."""
-    if job.host_name in catalog.HOSTS:
-        return
     layers = [env]
     while isinstance(layers[-1], gymnasium.Wrapper):
         layers.append(layers[-1].env)
+    if job.host_name in catalog.HOSTS:
+        layers = layers[:-1] if job.wrappers else []
     for module in {kind.__module__ for layer in layers for kind in type(layer).__mro__}:
         yield module
         yield from _numerical_imports(module)
@@ -131,9 +131,10 @@ def _definition(name: str, given: Any) -> Definition | None:
 def _of_the_main_program(job: Job) -> dict[str, str]:
     """What a script or notebook defined or registered itself has no module to read."""
     digests = {}
-    for role, name in (("algorithm", job.algorithm_name), ("host", job.host_name)):
+    roles = {job.algorithm_name: "the algorithm's code", job.host_name: "the host's code"}
+    for name in job.code_names:
         if defined := _definition(name, given := job.objects.get(name)):
-            what = f"the registration of {given.id}" if isinstance(given, EnvSpec) else f"the {role}'s code"
+            what = f"the registration of {given.id}" if isinstance(given, EnvSpec) else roles.get(name, name)
             digests[what] = defined.digest
             digests |= {f"the global {constant}": digest for constant, digest in defined.constants.items()}
     return digests
@@ -203,7 +204,7 @@ def _read(module: str, file: Path) -> _Source:
             searches.append(node)
     # Elsewhere `Search` is a class of the user's, such as a planner's tree search.
     for call in searches if any(each.partition(".")[0] == "rlsearch" for each in imports) else ():
-        code = [keyword for keyword in call.keywords if keyword.arg in ("algorithm", "host")]
+        code = [keyword for keyword in call.keywords if keyword.arg in ("algorithm", "host", "wrappers")]
         call.keywords = [keyword for keyword in code if not isinstance(keyword.value, ast.Constant)]
     return _Source(name, _digest(ast.unparse(tree).encode()), imports)
 

@@ -18,6 +18,7 @@ from rlsearch.runs.nesting import nest
 from rlsearch.runs.seeds import Seeds
 from rlsearch.runs.validation import validate
 from rlsearch.spec import usercode
+from rlsearch.spec.wrappers import wrapped
 from rlsearch_hosts.parameters import Parameters
 
 
@@ -37,7 +38,8 @@ class Job:
     """What a worker can't import by name, such as a notebook's functions and the environments it registered."""
     whole_batches: bool = False
     modules: frozenset[str] = frozenset()
-    """Where the code of the algorithm and the host starts, unless they are built in."""
+    """Where the code of the algorithm, the host and the wrappers starts, unless they are built in."""
+    wrappers: tuple[str, ...] = ()
 
     def __getstate__(self) -> dict[str, Any]:
         return {item.name: getattr(self, item.name) for item in fields(self)}
@@ -58,6 +60,11 @@ class Job:
         return {}
 
     @property
+    def code_names(self) -> list[str]:
+        """The names of all that a run is made with."""
+        return [self.algorithm_name, self.host_name, *self.wrappers]
+
+    @property
     def device(self) -> Device:
         """Of a host that has one."""
         assert self.host.device is not None
@@ -71,7 +78,7 @@ class Job:
         return validate(self.algorithm.params, nest(values))
 
     def make_env(self, seed: int) -> gymnasium.Env:
-        return self.host.make(self._host_params, Seeds(seed))
+        return wrapped(self.host.make(self._host_params, Seeds(seed)), self.wrappers, self.load)
 
     @cached_property
     def _host_params(self) -> Parameters:

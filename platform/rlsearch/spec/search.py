@@ -44,6 +44,7 @@ class Search(Parameters):
     algorithm: Reference
     host: Reference
     host_params: dict[str, Any] = {}
+    wrappers: list[Reference] = []
     params: dict[str, Any] = {}
     configs: list[dict[str, Any]] = []
     searcher: str = "random"
@@ -78,7 +79,8 @@ class Search(Parameters):
     def with_references(self, change: Callable[[Any, str], Any]) -> "Search":
         """A copy with `change(value, dotted field)` in each place that may name or hold the user's own code."""
         fields = {name: change(getattr(self, name), name) for name in ("algorithm", "host")}
-        fields["loggers"] = [change(logger, f"loggers.{index}") for index, logger in enumerate(self.loggers)]
+        for name in ("wrappers", "loggers"):
+            fields[name] = [change(each, f"{name}.{index}") for index, each in enumerate(getattr(self, name))]
         for group, name in (("confirm", "host"), ("optuna", "sampler")):
             if (settings := getattr(self, group)) and (value := getattr(settings, name)):
                 fields[group] = {**dict(settings), name: change(value, f"{group}.{name}")}
@@ -107,7 +109,13 @@ class Search(Parameters):
     def _any_case(cls, mode: Any) -> Any:
         return mode.lower() if isinstance(mode, str) else mode
 
-    @field_validator("loggers", mode="before")
+    @field_validator("wrappers", "loggers", mode="before")
     @classmethod
-    def _one_or_many(cls, loggers: Any) -> Any:
-        return loggers if isinstance(loggers, list | tuple) else [loggers]
+    def _one_or_many(cls, given: Any) -> Any:
+        listed = given if isinstance(given, list | tuple) else [given]
+        if odd := [each for each in listed if not (isinstance(each, str) or callable(each))]:
+            raise ValueError(
+                f"each should be a module:name, with no space after the colon and no arguments, got {odd[0]!r:.80}. "
+                "Put any arguments in a function of your own"
+            )
+        return listed

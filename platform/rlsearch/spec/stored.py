@@ -25,7 +25,8 @@ def restore(study: Study, key: RunKey) -> tuple[Job, RunRequest]:
     if "algorithm" not in settings:
         raise InputError(f"{study.folder}: these results were imported, so the study doesn't know how to run them")
     stage = settings["confirm"] if key.stage == "confirm" else settings
-    if "__main__:" in settings["algorithm"] + stage["host"]:
+    wrappers = tuple(settings.get("wrappers", ()))
+    if "__main__:" in "".join([settings["algorithm"], stage["host"], *wrappers]):
         raise InputError(f"{study.folder}: its code was defined in a script or notebook. Put it in a module of its own")
     files = {file.relative_to(study.folder).as_posix(): file.read_bytes() for file in study.folder.glob("files/*/*")}
     job = Job(
@@ -38,7 +39,8 @@ def restore(study: Study, key: RunKey) -> tuple[Job, RunRequest]:
         folder=code_folder(study.folder, settings["folder"]),
         files=files,
         whole_batches=settings["whole_batches"],
-        modules=frozenset(modules_named([settings["algorithm"], stage["host"]], {})),
+        modules=frozenset(modules_named([settings["algorithm"], stage["host"], *wrappers], {})),
+        wrappers=wrappers,
     )
     now = (study.settings.get("confirm") or {}) if key.stage == "confirm" else study.settings
     if not catalog.is_own(job.host_name) and now.get("host") == job.host_name:
@@ -48,16 +50,25 @@ def restore(study: Study, key: RunKey) -> tuple[Job, RunRequest]:
     return job, RunRequest(key, secrets.restore(params))
 
 
-def host_job(study: Study, host: str | None, changes: Mapping[str, Any]) -> Job:
+def wrappers_of(study: Study, key: RunKey) -> tuple[str, ...]:
+    """Those that a run was made with, and so that its policy needs."""
+    return tuple(study.origin(key)[0].settings.get("wrappers", ()))
+
+
+def host_job(study: Study, host: str | None, changes: Mapping[str, Any], wrappers: tuple[str, ...] = ()) -> Job:
     """A job that can make environments. A host that the study used keeps its parameters, but for `changes`."""
     settings = study.settings
+    if any(name.startswith("__main__:") for name in wrappers):
+        raise InputError(
+            f"{study.folder}: a wrapper was defined in a script or notebook. Put it in a module of its own"
+        )
     host = catalog.spelling(host or settings["host"], catalog.HOSTS)
     if host.startswith("__main__:"):
         raise InputError(f"{study.folder}: its host was defined in a script or notebook. Put it in a module of its own")
     stage = next((each for each in (settings, settings.get("confirm")) if each and each["host"] == host), None)
-    home = (stage and code_folder(study.folder, settings["folder"])) or Path.cwd()
-    job = Job(settings["algorithm"], host, {}, 0, "", folder=home)
-    if not catalog.is_own(host) and not host.startswith("gym:"):
+    home = ((stage or wrappers) and code_folder(study.folder, settings["folder"])) or Path.cwd()
+    job = Job(settings["algorithm"], host, {}, 0, "", folder=home, wrappers=wrappers)
+    if not catalog.is_own(host) and not host.startswith("gym:") and not wrappers:
         job.folder = None
     here, copies = Path.cwd(), study.folder.resolve()
     with usercode.inside(job.folder):

@@ -27,6 +27,7 @@ def describe(search: Mapping[str, Any], stage: str, code: Mapping[str, Any], inc
         "algorithm": search["algorithm"],
         "host": own["host"],
         "host_params": {name: value for name, value in own["host_params"].items() if name not in incidental},
+        **({"wrappers": search["wrappers"]} if search.get("wrappers") else {}),
         "steps": own["steps"],
         "whole_batches": search["whole_batches"],
         "seed": search["seed"],

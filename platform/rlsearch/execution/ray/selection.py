@@ -54,7 +54,7 @@ def select(jobs: Iterable[Job], params: Any) -> Selection | None:
         return None
     with usercode.inside(folder):
         needed = {file for job in jobs for file in code.source_files(job) if file.is_relative_to(folder)}
-    in_a_script = any(name.startswith("__main__:") for job in jobs for name in (job.algorithm_name, job.host_name))
+    in_a_script = any(name.startswith("__main__:") for job in jobs for name in job.code_names)
     texts = set(texts_in([params, *(job.host_params for job in jobs)], keys=False))
     named = {path for text in texts if folder in (path := Path(os.path.normpath(folder / text))).parents}
     named = {path for path in named if os.path.exists(path)}

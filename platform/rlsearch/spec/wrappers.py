@@ -1,0 +1,29 @@
+"""`wrappers`: the user's own changes to a task, which every host's environment gets alike."""
+
+from collections.abc import Callable, Iterable
+from contextlib import ExitStack
+from typing import Any
+
+import gymnasium
+
+from rlsearch.errors import InputError
+from rlsearch.runs.validation import within
+
+
+def wrapped(env: gymnasium.Env, names: Iterable[str], load: Callable[[str], Any]) -> gymnasium.Env:
+    """The first is innermost. Each must keep the host's own environment at its core, since that holds the limits."""
+    with ExitStack() as stack:
+        stack.callback(env.close)
+        for name in names:
+            with within("wrappers"):
+                wrapper = load(name)
+            outer = wrapper(env)
+            if not isinstance(outer, gymnasium.Env) or outer.unwrapped is not env.unwrapped:
+                raise InputError(
+                    f"wrappers: {name} should give a gymnasium.Wrapper around the environment that it is given, "
+                    f"got {outer!r:.80}"
+                )
+            # One that was changed in place must not be stepped by its kernels, which would know nothing of that.
+            env = outer if isinstance(outer, gymnasium.Wrapper) else gymnasium.Wrapper(outer)
+        stack.pop_all()
+    return env

@@ -13,6 +13,12 @@ def workstation(tmp_path, monkeypatch):
     return tmp_path / "workstation"
 
 
+@pytest.fixture(params=["rtde", "realtime"])
+def interface(request):
+    """A test that names it is run over both. Any other is run over the default."""
+    return request.param
+
+
 @pytest.fixture
 def emulate(workstation):
     with ExitStack() as stack:
@@ -20,7 +26,8 @@ def emulate(workstation):
 
 
 @pytest.fixture
-def arm(emulate):
+def arm(emulate, request):
     """Makes environments, which are closed before their emulators."""
+    chosen = {"interface": request.getfixturevalue("interface")} if "interface" in request.fixturenames else {}
     with ExitStack() as stack:
-        yield lambda rig, **settings: stack.enter_context(UR5Arm(address=rig.address, **settings))
+        yield lambda rig, **settings: stack.enter_context(UR5Arm(address=rig.address, **chosen, **settings))

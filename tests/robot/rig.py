@@ -33,6 +33,11 @@ def guard_and_streamer(parent=None):
     raise AssertionError("no guard is running")
 
 
+def is_stop(event):
+    """Over RTDE, a stop begins with speeds of zero."""
+    return event.text.startswith(("stop", "speedj([0.0, 0.0, 0.0, 0.0, 0.0, 0.0], a=3.0)"))
+
+
 class Rig(Emulator):
     def __init__(self, **settings):
         self.events = []
@@ -44,18 +49,38 @@ class Rig(Emulator):
 
     def motions(self, start=0):
         """The lines received that would move the arm."""
-        return [event for event in self.of("script", start) if not event.text.startswith("stopj")]
+        return [event for event in self.of("script", start) if not is_stop(event)]
 
     def commands(self, name):
-        return [parse(event.text) for event in self.of("script") if event.text.startswith(name)]
+        return [parse(event.text) for event in self.motions() if event.text.startswith(name)]
 
     def dashboard_orders(self):
-        questions = ("PolyscopeVersion", "robotmode", "safetymode", "is in remote control")
+        questions = (
+            "PolyscopeVersion",
+            "robotmode",
+            "safetymode",
+            "programState",
+            "is in remote control",
+            "get serial number",
+        )
         return [event.text for event in self.of("dashboard") if event.text not in questions]
 
     @property
     def moving(self):
         return bool(self.events) and any(self.events[-1].speeds)
+
+    @property
+    def watchdog_ran_out(self):
+        return any("watchdog ran out" in event.text for event in self.of("program"))
+
+    def at_speed(self, speed, unless=lambda: False):
+        """Wait until a joint turns that fast, and return the number of the event."""
+
+        def count():
+            events = len(self.events)
+            return events and max(map(abs, self.events[events - 1].speeds)) >= speed and events
+
+        return until(count, unless) - 1
 
     def happen(self, fault):
         count = len(self.of("fault"))
@@ -72,7 +97,7 @@ class Rig(Emulator):
         return rest.time - self.events[start].time
 
     def motions_after_stop(self, start):
-        stop = next(i for i, e in enumerate(self.events) if i >= start and e.text.startswith("stop"))
+        stop = next(i for i, e in enumerate(self.events) if i >= start and is_stop(e))
         return self.motions(stop)
 
     def commanders(self):

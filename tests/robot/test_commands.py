@@ -1,6 +1,7 @@
 """`platform robot`, and asking before the arm moves."""
 
 import json
+import os
 import re
 import signal
 import subprocess
@@ -30,6 +31,7 @@ def test_check_reports_on_the_emulator_and_moves_nothing(tmp_path):
         try:
             assert address in emulator.stdout.readline()
             result = platform("robot", "check", "--address", address, "--seconds", 0.2)
+            other = platform("robot", "check", address, "--seconds", 0.1, "--set", "interface=RealTime")
             taken = platform("robot", "emulate", "--address", address)
         finally:
             emulator.send_signal(signal.SIGTERM)
@@ -40,11 +42,15 @@ def test_check_reports_on_the_emulator_and_moves_nothing(tmp_path):
         "RUNNING",
         "REDUCED",
         "Remote",
-        "500 Hz, 1140 bytes",
+        "500 Hz",
+        "rtde, with a watchdog",
+        "by a UR5e's link lengths",
+        "Priority",
         "Jitter",
         "Ready.",
     ):
         assert fact in result.stdout
+    assert (other.exit_code, "500 Hz, 1140 bytes" in other.stdout) == (0, True)
     assert (taken.exit_code, "another --address" in taken.stderr) == (2, True)
     kinds = {json.loads(line)["kind"] for line in record.read_text().splitlines()}
     assert kinds == {"fault", "open", "dashboard", "close"}
@@ -58,11 +64,21 @@ def test_check_fails_on_a_stopped_arm(emulate):
     assert "safety mode is ROBOT_EMERGENCY_STOP" in result.stdout
 
 
+def test_a_refusal_of_real_time_priority_is_said(emulate, monkeypatch):
+    def refuse(*_):
+        raise PermissionError
+
+    monkeypatch.setattr(os, "sched_setscheduler", refuse, raising=False)
+    result = platform("robot", "check", emulate().address, "--seconds", 0.1)
+    assert (result.exit_code, "LimitRTPRIO" in result.stdout) == (0, True)
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
         ("check", "no default"),
         ("check --address 127.0.0.1:30003", "without a port"),
+        ("check 127.0.0.1 --set interface=rtd", "'rtde' or 'realtime'"),
         ("emulate --speed 0", "speed"),
         ("emulate --rate 250", "125 or 500"),
         ("emulate --packet-size 1000", "1044"),
@@ -109,4 +125,4 @@ def test_the_shipped_search_has_no_address_of_its_own(tmp_path):
 
 def test_a_study_of_real_runs_takes_no_emulated_ones(emulate):
     with pytest.raises(NotReady, match="made on a real arm"):
-        prepare(ControllerSettings(), emulate().address, must_be_emulated=False)
+        prepare(ControllerSettings(), emulate().address, "rtde", must_be_emulated=False)

@@ -1,5 +1,6 @@
-"""Two clients that we didn't write, against the emulator."""
+"""Clients that we didn't write, against the emulator."""
 
+import json
 import subprocess
 import sys
 from importlib.util import find_spec
@@ -11,7 +12,9 @@ from pydantic import ValidationError
 from rlsearch_hosts.senseact.env import SenseActEnv
 from rlsearch_hosts.ur5.kinematics import HOME, planar
 from rlsearch_hosts.ur5.workstation import pause
-from rlsearch_hosts.ur5.workstation.errors import NotReady, Paused
+from rlsearch_hosts.ur5.workstation.errors import ArmError, NotReady, Paused
+from rlsearch_hosts.ur5.workstation.queue import Claim, Ticket
+from tests.robot.rig import until
 
 needs_senseact = pytest.mark.skipif(
     not find_spec("senseact"), reason="SenseAct is not installed (github.com/kindredresearch/SenseAct)"
@@ -36,7 +39,6 @@ print(client.robotmode())
 """
 
 
-@pytest.mark.skipif(not find_spec("dashboard_client"), reason="ur_rtde is not installed")
 def test_ur_rtdes_dashboard_client_understands_the_emulator(emulate):
     """The client raises at any reply but the documented one. It would block the emulator's thread, so it runs apart."""
     rig = emulate(rate=500)
@@ -46,6 +48,69 @@ def test_ur_rtdes_dashboard_client_understands_the_emulator(emulate):
         "Robotmode: POWER_OFF",
         "Robotmode: RUNNING",
     ]
+
+
+UR_RTDE_MOTION = """
+import json, os, sys, time
+from rtde_control import RTDEControlInterface
+from rtde_io import RTDEIOInterface
+from rtde_receive import RTDEReceiveInterface
+
+def until(condition):
+    while not condition():
+        time.sleep(0.002)
+
+control, state, io = (kind(sys.argv[1]) for kind in (RTDEControlInterface, RTDEReceiveInterface, RTDEIOInterface))
+goal, seen = [angle + 0.02 for angle in state.getActualQ()], {}
+seen["moved"] = control.moveJ(goal, 0.5, 3.0)
+until(lambda: state.getActualQ() == goal)
+io.setSpeedSlider(0.5)
+until(lambda: state.getTargetSpeedFraction() == 0.5)
+control.speedJ([0, 0.2, 0, 0, 0, 0], 3.0, 0.008)
+until(lambda: state.getActualQd()[1] == 0.1)
+seen["stopped"] = control.speedStop(3.0)
+try:
+    RTDEControlInterface(sys.argv[1])
+except RuntimeError as error:
+    seen["second commander"] = "already in use" in str(error)
+control.setWatchdog(10)
+until(lambda: state.isProtectiveStopped() and not control.isProgramRunning())
+print(json.dumps(seen), flush=True)
+os._exit(0)  # Each of the three would take half a second to disconnect.
+"""
+
+
+@pytest.mark.parametrize("rate", [125, 500])
+def test_ur_rtde_with_its_own_defaults_drives_the_emulator_until_its_watchdog_runs_out(emulate, rate):
+    rig = emulate(rate=rate, speed=1)
+    said = subprocess.check_output([sys.executable, "-c", UR_RTDE_MOTION, rig.address], text=True, timeout=60)
+    assert json.loads(said) == {"moved": True, "stopped": True, "second commander": True}
+    armed, ended = rig.of("program")[-2:]
+    assert (armed.text, ended.text) == ("armed the watchdog at 0.1 s", "ended: the watchdog ran out")
+    assert not rig.moving
+
+
+@pytest.mark.skipif(not find_spec("rtde"), reason="Universal Robots' RTDE_Python_Client_Library is not installed")
+@pytest.mark.parametrize(("rate", "version"), [(125, (3, 4, 5, 0)), (500, (5, 11, 1, 0))])
+def test_universal_robots_own_client_reads_and_writes(emulate, rate, version):
+    from rtde.rtde import RTDE
+
+    rig = emulate(rate=rate, speed=1)
+    client = RTDE(rig.address)
+    client.connect()
+    assert client.get_controller_version() == version
+    names = ["timestamp", "actual_q", "safety_status", "input_double_register_3"]
+    assert client.send_output_setup(names, ["DOUBLE", "VECTOR6D", "INT32", "DOUBLE"], rate)
+    inputs = client.send_input_setup(names[3:], ["DOUBLE"])
+    assert client.send_start()
+    inputs.input_double_register_3 = 2.5
+    client.send(inputs)
+    states = [until(client.receive_buffered) for _ in range(40)]
+    assert np.diff([state.timestamp for state in states]) == pytest.approx(1 / rate)
+    assert (states[-1].actual_q, states[-1].safety_status) == (HOME.tolist(), 1)
+    until(lambda: client.receive().input_double_register_3 == 2.5)
+    assert client.send_pause()
+    client.disconnect()
 
 
 def test_senseacts_default_address_is_never_used():
@@ -100,6 +165,24 @@ def test_a_silent_learner_or_closing_stops_senseacts_arm(emulate):
         start = len(rig.events) - 1
     assert rig.seconds_to_rest(start) < 0.5
     assert not rig.motions_after_stop(start)
+    assert pause.reason() is None
+
+
+@needs_senseact
+@pytest.mark.parametrize("cause", ["suspension", "slider"])
+def test_senseacts_run_ends_at_a_suspension_on_its_way_home_or_at_a_lowered_slider(emulate, cause):
+    rig = emulate(speed=1)
+    going_home = lambda: cause == "suspension" and rig.moving and rig.motions()[-1].text.startswith("movej")  # noqa: E731
+    with Ticket(Claim(), suspended=going_home) as ticket:
+        ticket.grant()
+        with SenseActEnv(address=rig.address, options={"movej_t": 1.5}) as env:
+            env.reset()
+            if cause == "slider":
+                rig.stage("slider-down", after=0.3)
+            with pytest.raises(ArmError, match="was stopped"):
+                [*(env.step([1, 0]) for _ in range(30)), env.reset()]
+    assert not rig.moving
+    assert abs(rig.events[-1].angles[1] - HOME[1]) > 0.05
     assert pause.reason() is None
 
 

@@ -14,6 +14,7 @@ from rlsearch_hosts.ur5.driver.envelope import flange_and_tool
 from rlsearch_hosts.ur5.driver.health import examine
 from rlsearch_hosts.ur5.emulator.script import parse
 from rlsearch_hosts.ur5.kinematics import HOME
+from rlsearch_hosts.ur5.models import UR5, UR5E
 from tests.robot.rig import Rig, until
 
 
@@ -26,13 +27,17 @@ def packet(size, time=1.5, safety=1.0, angle=0.25):
     struct.pack_into(">3d", data, 444, 0.1, -0.2, 0.7)
     struct.pack_into(">d", data, 756, 7)
     struct.pack_into(">d", data, 812, safety)
+    struct.pack_into(">d", data, 940, 0.75)
+    if size > 1052:
+        struct.pack_into(">d", data, 1052, 4)
     return bytes(data)
 
 
 STREAM = b"".join(packet(size, time) for time, size in enumerate(PACKET_SIZES))
 ANGLES, SPEEDS = tuple(0.25 + i for i in range(6)), tuple(-i / 8 for i in range(6))
 STATES = [
-    State(time, ANGLES, SPEEDS, "RUNNING", "NORMAL", size, (-0.1, 0.2, 0.7)) for time, size in enumerate(PACKET_SIZES)
+    State(time, ANGLES, SPEEDS, "RUNNING", "NORMAL", size, (-0.1, 0.2, 0.7), 0.75, "PAUSED" if time else "STOPPED")
+    for time, size in enumerate(PACKET_SIZES)
 ]
 
 
@@ -49,7 +54,7 @@ def test_pieces_of_any_length_parse_the_same(length):
 
 
 def test_a_longer_packet_from_later_software_is_read():
-    assert Framer().feed(packet(1452, 0)) == [STATES[0]._replace(size=1452)]
+    assert Framer().feed(packet(1452, 1)) == [STATES[1]._replace(size=1452)]
 
 
 @pytest.mark.parametrize("data", [b"HTTP/1.1", packet(1060)[3:], b"\0\0\0\0", packet(1060, angle=math.nan)])
@@ -77,25 +82,32 @@ def test_the_emulator_ignores_lines_that_would_not_compile(line):
 
 @pytest.mark.parametrize(("size", "rate"), list(zip(PACKET_SIZES, [125, 125, 500, 125, 500, 500], strict=True)))
 def test_the_emulator_sends_each_size_and_rate(emulate, size, rate):
-    health = examine(emulate(packet_size=size, rate=rate).address, 0.1)
+    health = examine(emulate(packet_size=size, rate=rate).address, "realtime", 0.1)
     assert (health.packets.last.size, round(health.packets.rate)) == (size, rate)
-    assert health.status.remote is (True if rate == 500 else None)
+    assert health.status.remote is (True if size >= 1140 else None)
     assert health.pace.emulated
     assert not health.problems
 
 
-def test_poses_agree_with_a_product_of_link_transforms(emulate):
+@pytest.mark.parametrize(
+    ("model", "rate", "d", "a"),
+    [  # From Universal Robots' table of Denavit-Hartenberg parameters.
+        (UR5, 125, (0.089159, 0, 0, 0.10915, 0.09465, 0.0823), (0, -0.425, -0.39225, 0, 0, 0)),
+        (UR5E, 500, (0.1625, 0, 0, 0.1333, 0.0997, 0.0996), (0, -0.425, -0.3922, 0, 0, 0)),
+    ],
+)
+def test_poses_agree_with_a_product_of_link_transforms(emulate, model, rate, d, a):
     angles, tool = (0.3, -1.1, 0.7, 2.0, -0.9, 1.3), (0.02, -0.05, 0.13)
     frame = np.eye(4)
-    lengths = zip((0.089159, 0, 0, 0.10915, 0.09465, 0.0823), (0, -0.425, -0.39225, 0, 0, 0), strict=True)
+    lengths = zip(d, a, strict=True)
     for angle, (d, a), twist in zip(angles, lengths, (90, 0, 0, 90, -90, 0), strict=True):
         link = np.eye(4)
         link[:3, :3] = Rotation.from_euler("ZX", [angle, math.radians(twist)]).as_matrix()
         link[:3, 3] = a * math.cos(angle), a * math.sin(angle), d
         frame = frame @ link
     expected = np.array([frame[:3, 3], (frame @ [*tool, 1])[:3]]) * [-1, -1, 1]
-    np.testing.assert_allclose(flange_and_tool(angles, tool), expected, atol=1e-12)
-    with socket.create_connection((emulate(angles=angles).address, 30003)) as port:
+    np.testing.assert_allclose(flange_and_tool(model, angles, tool), expected, atol=1e-12)
+    with socket.create_connection((emulate(angles=angles, rate=rate).address, 30003)) as port:
         pose = struct.unpack_from(">6d", port.recv(1060, socket.MSG_WAITALL), 444)
     np.testing.assert_allclose(pose, [*frame[:3, 3], *Rotation.from_matrix(frame[:3, :3]).as_rotvec()], atol=1e-12)
 

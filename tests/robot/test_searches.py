@@ -8,6 +8,7 @@ import subprocess
 import sys
 from contextlib import ExitStack, closing
 
+import numpy as np
 import pytest
 import ray
 import yaml
@@ -24,7 +25,7 @@ from rlsearch.runs.record import RunKey, RunRequest
 from rlsearch.study import Study
 from rlsearch_hosts.ur5.workstation import pause
 from rlsearch_hosts.ur5.workstation.queue import Claim, claims
-from tests.robot.rig import until
+from tests.robot.rig import is_stop, until
 
 SMALL = {"hidden_layers": 1, "hidden_size": 8, "batch_size": 100, "eval_episodes": 1}
 JOINING = "import ray, rlsearch, sys; ray.init(sys.argv[1]); rlsearch.search(*sys.argv[2:], yes=True, report=False)"
@@ -137,20 +138,58 @@ def test_killing_the_search_that_holds_the_arm_frees_it_for_one_in_another_ray(e
     assert attempts(tmp_path / "other") == [("ok", None, 1)]
 
 
-def test_ctrl_c_stops_the_arm_and_keeps_the_run_as_interrupted(emulate, start, tmp_path):
+@pytest.mark.parametrize("interface", ["rtde", pytest.param("realtime", marks=pytest.mark.slow)])
+def test_ctrl_z_rests_the_arm_until_fg_and_ctrl_c_keeps_the_run_as_interrupted(emulate, start, tmp_path, interface):
     rig = emulate(speed=0.25)
-    driver = start("search", on_arm(rig.address, steps=100_000))
-    until(lambda: len(rig.motions()) > 60, unless=driver.poll)
+    host_params = {"address": rig.address, "interface": interface}
+    driver = start("search", on_arm(None, host_params=host_params, steps=100_000))
+    until(lambda: len(rig.motions()) > 20, unless=driver.poll)
     assert str(tmp_path / "search") in queue_on_cluster(ray.get_runtime_context().gcs_address, Terminal())
-    pressed = until(lambda: rig.moving and len(rig.events)) - 1
+
+    suspended = until(lambda: rig.moving and len(rig.events)) - 1
+    driver.send_signal(signal.SIGSTOP)
+    stop = until(lambda: next(filter(is_stop, rig.events[suspended:]), None))
+    until(lambda: rig.happen("reduced") or rig.events[-1].time > stop.time + 0.4)  # Each event has the time.
+    assert rig.of("tick")[-1].time - rig.events[suspended].time < 0.5
+    assert not rig.moving
+    assert not rig.motions_after_stop(suspended)
+    driver.send_signal(signal.SIGCONT)
+
+    pressed = until(lambda: rig.moving and len(rig.events), unless=driver.poll) - 1
     driver.send_signal(signal.SIGINT)
     assert driver.wait() != 0
     until(lambda: not claims())
     assert rig.of("tick")[-1].time - rig.events[pressed].time < 0.5
-    assert not rig.motions_after_stop(pressed)
     assert not rig.moving
     assert pause.reason() is None
+    assert len(rig.commanders()) == 1
     assert [status for status, *_ in attempts(tmp_path / "search")] == ["interrupted"]
+
+
+def test_a_wrapped_search_on_the_simulator_is_confirmed_on_the_arm_over_each_interface(emulate, tmp_path):
+    """The first attempt on the arm has the slider down for a while."""
+    rig = emulate()
+    rig.stage("slider-down", after=1)
+    rig.stage("slider-up", after=1.3)
+    fields = on_arm(None, host="ur5-sim", host_params={"delay": 0.04}, wrappers=["tests.robot.tasks:Counted"])
+    for interface in ({}, {"interface": "realtime"}):
+        confirm = {"top": 1, "host": "ur5", "host_params": {"address": rig.address, **interface}}
+        search({**fields, "confirm": confirm}, tmp_path)
+    runs = rlsearch.export(tmp_path)
+    assert runs[["host", "status", "score"]].values.tolist() == [["ur5-sim", "ok", 100], *[["ur5", "ok", 100]] * 2]
+    assert runs["setting"].nunique() == 3
+
+    timing, trace = rlsearch.export(tmp_path, "timing"), rlsearch.export(tmp_path, "trace")
+    assert timing[["interface", "attempt", "status", "speed_scaling_min"]].values.tolist() == [
+        ["rtde", 0, "interrupted", 0.5],
+        ["rtde", 1, "ok", 1],
+        ["realtime", 0, "ok", 1],
+    ]
+    assert "speed slider" in timing["error"][0]
+    assert trace.groupby(["setting", "attempt"]).size().tolist() == timing["steps"].tolist()
+    rtde, realtime = (each["elbow_angle"] for _, each in trace.query("status == 'ok'").groupby("setting"))
+    np.testing.assert_allclose(rtde, realtime, atol=1e-4)
+    assert len(rtde) == 200
 
 
 def test_an_interrupted_run_keeps_its_episodes_and_runs_again(emulate, start, tmp_path):

@@ -5,8 +5,8 @@
     python -m benchmarks.arm agreement                fixed actions, against the simulator's trajectory
     python -m benchmarks.arm learning [--seeds N]     PPO through the sockets, and on the simulator
 
-The first two run `platform search` as a user would, in real time, and are judged from the emulator's own record. The
-emulator runs in this process, on the same cores.
+Each takes `--interface realtime`, in the place of rtde. The first two run `platform search` as a user would, in real
+time, and are judged from the emulator's own record. The emulator runs in this process, on the same cores.
 """
 
 import argparse
@@ -35,6 +35,8 @@ from rlsearch_hosts.ur5.driver.env import UR5Arm
 from rlsearch_hosts.ur5.emulator import Emulator, Event
 from rlsearch_hosts.ur5.simulator import UR5Reacher2D
 from rlsearch_hosts.ur5.task import EPISODE_STEPS, MAX_SPEED, TICK
+from rlsearch_hosts.ur5.workstation import pause
+from rlsearch_hosts.ur5.workstation.files import arm_is_free
 
 ADDRESS = "127.0.0.77"
 TO_AND_FRO = """
@@ -44,6 +46,7 @@ def train(params, env, seed, report):
         for step in range(100):
             env.step([1, 0] if step % 50 < 25 else [-1, 0])
 """
+BRAKE = "speedj([0.0, 0.0, 0.0, 0.0, 0.0, 0.0], a=3.0)"  # how a stop begins over RTDE
 
 
 @contextmanager
@@ -53,7 +56,7 @@ def searching(folder: Path, name: str, **fields: Any) -> Iterator[subprocess.Pop
     command = [sys.executable, "-m", "rlsearch", "search", file, "--out", folder / name, "--yes"]
     settings = {**os.environ, "RAY_ADDRESS": "local"}
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    with subprocess.Popen(command, env=settings, start_new_session=True, **quiet) as driver:
+    with subprocess.Popen(command, env=settings, process_group=0, **quiet) as driver:
         try:
             yield driver
         finally:
@@ -70,7 +73,7 @@ def until(condition: Callable[[], Any], driver: subprocess.Popen | None = None) 
 
 
 def processes(driver: subprocess.Popen) -> dict[str, psutil.Process]:
-    """The three that a run on the arm has, while it moves."""
+    """Those that a run on the arm has, while it moves."""
     for child in psutil.Process(driver.pid).children(recursive=True):
         with suppress(psutil.Error):
             if "driver.guard" in " ".join(child.cmdline()) and child.children():
@@ -92,7 +95,7 @@ def delays_and_gaps(events: list[Event]) -> tuple[np.ndarray, np.ndarray]:
             if last:
                 delays += [event.wall - sent for sent in due]
                 gaps.append(event.wall - last.wall)
-            last, due = event if event.text.startswith("speedj") else None, []
+            last, due = event if event.text.startswith("speedj") and event.text != BRAKE else None, []
         elif event.kind == "tick":
             due.append(event.wall)
     return np.array(delays), np.array(gaps)
@@ -111,12 +114,12 @@ def favour_emulator() -> int:
     return task
 
 
-def latency(folder: Path, episodes: int, ordinary: bool) -> None:
+def latency(folder: Path, arm: dict[str, str], episodes: int, ordinary: bool) -> None:
     events: list[Event] = []
     beside = {"algorithm": "ppo", "host": "ur5-sim", "seeds": 1000, "steps": 50_000}
     # Two updates fall in the run, each in mid-episode.
     params = {"batch_size": episodes * EPISODE_STEPS // 2 + 10, "minibatch_size": 32, "eval_episodes": 1}
-    on_arm = {"algorithm": "ppo", "host": "ur5", "host_params": {"address": ADDRESS}, "params": params}
+    on_arm = {"algorithm": "ppo", "host": "ur5", "host_params": arm, "params": params}
     with (
         Emulator(events.append, address=ADDRESS),
         searching(folder, "simulator", **beside),
@@ -126,7 +129,8 @@ def latency(folder: Path, episodes: int, ordinary: bool) -> None:
         until(lambda: events and events[-1].kind == "tick", driver)
         began, streamer = time.time(), processes(driver)["streamer"]
         if ordinary:
-            os.sched_setscheduler(streamer.pid, os.SCHED_OTHER, os.sched_param(0))
+            for thread in (each for process in (streamer, *streamer.children()) for each in process.threads()):
+                os.sched_setscheduler(thread.id, os.SCHED_OTHER, os.sched_param(0))
             events.clear()
         priorities = f"the streaming process {priority(streamer.pid)}, the emulator {priority(emulator)}"
         psutil.cpu_percent()
@@ -147,50 +151,85 @@ def latency(folder: Path, episodes: int, ordinary: bool) -> None:
     print(f"The run was {run.status}, and stored: {run.details.get('timing')}")
 
 
-def stops(folder: Path) -> None:
+def stops(folder: Path, arm: dict[str, str]) -> None:
     events: list[Event] = []
     (folder / "to_and_fro.py").write_text(TO_AND_FRO)
-    fields = {"algorithm": "to_and_fro:train", "host": "ur5", "host_params": {"address": ADDRESS}, "seeds": 1}
-    failures: dict[str, Callable[[dict[str, psutil.Process]], object]] = {
-        "packets stall for 700 ms": lambda _: emulator.stage("stall"),
-        "the socket closes": lambda _: emulator.stage("close"),
-        "the learner falls silent": lambda of: of["actor"].suspend(),
-        "the streaming process is killed": lambda of: of["streamer"].kill(),
-        "the streaming process freezes": lambda of: of["streamer"].suspend(),
-        "Ctrl-C": lambda _: os.killpg(driver.pid, signal.SIGINT),
-        "the guard is killed": lambda of: of["guard"].kill(),
-        "the robot actor is killed": lambda of: of["actor"].kill(),
-        "the search is killed": lambda _: driver.kill(),
-    }
+    fields = {"algorithm": "to_and_fro:train", "host": "ur5", "host_params": arm, "seeds": 1}
+
+    def send(number: int, victims: Any) -> None:
+        for victim in victims:
+            with suppress(psutil.NoSuchProcess):
+                victim.send_signal(number)
+
+    def only(name: str, number: int) -> Callable[[Any], None]:
+        return lambda of: send(number, [of[name]])
+
+    def to_group(number: int) -> Callable[[Any], None]:
+        return lambda _: os.killpg(driver.pid, number)
+
+    # Each group is one search, which its last failure ends. It would give up after three interrupted runs in a row.
+    groups: list[dict[str, Callable[[Any], object]]] = [
+        {
+            "packets stall for 700 ms": lambda _: emulator.stage("stall"),
+            "the connections close": lambda _: emulator.stage("close"),
+            "the learner freezes": only("actor", signal.SIGSTOP),
+            "Ctrl-Z": to_group(signal.SIGTSTP),
+            "the streaming process is killed": only("streamer", signal.SIGKILL),
+            "the streaming process freezes": only("streamer", signal.SIGSTOP),
+            "Ctrl-C": to_group(signal.SIGINT),
+        },
+        {
+            "the guard is killed": only("guard", signal.SIGKILL),
+            "the robot actor is killed": only("actor", signal.SIGKILL),
+            "SIGTERM": lambda _: driver.terminate(),
+        },
+        {"the guard freezes": only("guard", signal.SIGSTOP), "kill -9": lambda _: driver.kill()},
+        {"the terminal is closed": to_group(signal.SIGHUP)},
+    ]
+    if arm["interface"] == "rtde":  # Without a watchdog, nothing stops the arm after these.
+        groups += [
+            {"the cable is pulled": lambda _: emulator.stage("unplug")},
+            {"every process freezes": lambda of: send(signal.SIGSTOP, of["all"])},
+            {"every process is killed": lambda of: [send(n, of["all"]) for n in (signal.SIGSTOP, signal.SIGKILL)]},
+        ]
 
     def at_full_speed(start: int) -> bool:
         recent = events[start:][-4:]
-        return any(e.text.startswith("speedj") for e in recent) and abs(recent[-1].speeds[1]) == MAX_SPEED
+        driven = any(e.text.startswith("speedj") and e.text != BRAKE for e in recent)
+        return driven and abs(recent[-1].speeds[1]) == MAX_SPEED
 
-    def measure(failure: str) -> None:
+    def measure(name: str, failure: Callable[[Any], object]) -> None:
         seen = len(events)
         until(lambda: at_full_speed(seen), driver)
-        victims = processes(driver)
+        victims, search = processes(driver), psutil.Process(driver.pid)
+        everything = list(dict.fromkeys([*reversed(victims.values()), *search.children(recursive=True), search]))
         # Just as it reaches full speed, so that the learner's next turn does none of the braking.
         until(lambda: abs(events[-1].speeds[1]) < MAX_SPEED, driver)
         seen = len(events)
         until(lambda: at_full_speed(seen), driver)
         start = len(events) - 1
-        failures[failure](victims)
-        stop = until(lambda: next((i for i in range(start, len(events)) if events[i].text.startswith("stop")), 0))
-        rest = until(lambda: next((e for e in events[stop:] if not any(e.speeds)), None))
-        print(f"{failure:<34}{events[stop].time - events[start].time:>8.3f}{rest.time - events[start].time:>9.3f}")
-        with suppress(psutil.Error):
-            victims["actor"].resume()
+        failure({**victims, "all": everything})
+        time.sleep(0.9)
+        ticks = [event for event in events[start:] if event.kind == "tick"]
+        rest = next((tick.time for tick in ticks if not any(tick.speeds)), float("inf")) - events[start].time
+        by_watchdog = any("watchdog ran out" in event.text for event in events[start:])
+        print(f"{name:<34}{rest:>7.3f}{'   by the watchdog' * by_watchdog}", flush=True)
+        send(signal.SIGCONT, everything)
+        emulator.stage("plug")
 
-    print(f"{'Seconds of controller time':<34}{'to stop':>8}{'to rest':>9}   (the aim is 0.5)")
-    with Emulator(events.append, address=ADDRESS) as emulator:
-        # A search gives up after three interrupted runs in a row, so it takes two.
-        for name, some in (("first", list(failures)[:6]), ("second", list(failures)[6:])):
-            with searching(folder, name, **fields) as driver:
-                for failure in some:
-                    measure(failure)
-                driver.wait()
+    print(f"Seconds of controller time until the emulated arm is at rest, over {arm['interface']} (the aim is 0.5)")
+    for number, group in enumerate(groups):
+        with Emulator(events.append, address=ADDRESS) as emulator:
+            with searching(folder, f"search-{number}", **fields) as driver:
+                for name, failure in group.items():
+                    measure(name, failure)
+            until(is_free)
+        pause.resume()
+
+
+def is_free() -> bool:
+    with arm_is_free() as free:
+        return free
 
 
 def twin(emulator: Emulator) -> UR5Reacher2D:
@@ -198,7 +237,7 @@ def twin(emulator: Emulator) -> UR5Reacher2D:
     return UR5Reacher2D(delay=emulator.settings.delay + TICK)
 
 
-def agreement(episodes: int) -> None:
+def agreement(settings: dict[str, str], episodes: int) -> None:
     def play(env: gymnasium.Env) -> np.ndarray:
         """By episode and step: the flange's position, then the reward. Each action is held for five steps."""
         actions = np.repeat(np.random.default_rng(0).uniform(-1.3, 1.3, (episodes, EPISODE_STEPS // 5, 2)), 5, axis=1)
@@ -210,7 +249,7 @@ def agreement(episodes: int) -> None:
 
     print(f"Largest differences from the simulator in {episodes} episodes of fixed actions")
     for pace, speed, rate in (("lock step", 1000, 125), ("lock step", 1000, 500), ("real time", 1, 125)):
-        with Emulator(address=ADDRESS, speed=speed, rate=rate) as emulator, UR5Arm(address=ADDRESS) as arm:
+        with Emulator(address=ADDRESS, speed=speed, rate=rate) as emulator, UR5Arm(**settings) as arm:
             expected = play(twin(emulator))
             difference = play(arm) - expected
         flange, total = np.linalg.norm(difference[..., :3], axis=-1), np.abs(difference[..., 3].sum(axis=1))
@@ -218,7 +257,7 @@ def agreement(episodes: int) -> None:
         print(f"{pace}, {rate} Hz: flange {1000 * flange.max():.2g} mm, return {total.max():.2g}; {late}", flush=True)
 
 
-def learning(seeds: int, steps: int) -> None:
+def learning(settings: dict[str, str], seeds: int, steps: int) -> None:
     def first_and_last(env: gymnasium.Env, seed: int) -> list[float]:
         run, shape = Run(steps, seed, lambda: env), {"hidden_size": 32, "batch_size": 1024, "minibatch_size": 128}
         PPO.train(PPO.params(step_size=3e-3, gamma=0.99, lam=0.97, eval_episodes=1, **shape), run)
@@ -232,7 +271,7 @@ def learning(seeds: int, steps: int) -> None:
     print("seed  " + "".join(f"{column:>17}" for column in columns))
     rows = []
     for seed in range(seeds):
-        with Emulator(address=ADDRESS, speed=1000) as emulator, UR5Arm(address=ADDRESS) as arm:
+        with Emulator(address=ADDRESS, speed=1000) as emulator, UR5Arm(**settings) as arm:
             rows.append(first_and_last(arm, seed) + first_and_last(twin(emulator), seed))
         show(seed, rows[-1])
     show("mean", np.mean(rows, axis=0))
@@ -241,23 +280,24 @@ def learning(seeds: int, steps: int) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("what", choices=["latency", "stops", "agreement", "learning"])
+    parser.add_argument("--interface", choices=["rtde", "realtime"], default="rtde")
     parser.add_argument("--episodes", type=int, default=8, help="of latency and agreement")
     parser.add_argument("--ordinary", action="store_true", help="latency without the streamer's real-time priority")
     parser.add_argument("--seeds", type=int, default=3, help="of learning")
     parser.add_argument("--steps", type=int, default=20_000, help="of learning")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory(prefix="rlsearch-arm-") as name:
-        folder = Path(name)
+        folder, arm = Path(name), {"address": ADDRESS, "interface": arguments.interface}
         os.environ["RLSEARCH_ROBOT_DIR"] = str(folder / "workstation")  # never a real arm's queue or pause
         match arguments.what:
             case "latency":
-                latency(folder, arguments.episodes, arguments.ordinary)
+                latency(folder, arm, arguments.episodes, arguments.ordinary)
             case "stops":
-                stops(folder)
+                stops(folder, arm)
             case "agreement":
-                agreement(arguments.episodes)
+                agreement(arm, arguments.episodes)
             case "learning":
-                learning(arguments.seeds, arguments.steps)
+                learning(arm, arguments.seeds, arguments.steps)
 
 
 if __name__ == "__main__":

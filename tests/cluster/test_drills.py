@@ -214,43 +214,6 @@ def test_the_robot_node_is_lost_and_the_arm_waits_for_resume(head, robot):
     assert "speedj" in record.read_text()
 
 
-@pytest.mark.parametrize("interface", ["rtde", "realtime"])
-@pytest.mark.parametrize("target", ["search", "robot", "head"])
-def test_ctrl_z_ctrl_c_and_sigterm_bring_the_arm_to_rest(lab, head, robot, target, interface):
-    """The search is on a laptop, so the workstation can't see its process. The emulated arm's own record judges."""
-    laptop, record = lab["laptop"], robot.home / "arm.jsonl"
-    laptop.take_token()
-
-    def seconds_to_rest(process, number):
-        with record.open() as lines:
-            lines.seek(0, os.SEEK_END), lines.readline()
-            until(lambda: any(abs(json.loads(line)["speeds"][1]) > 0.05 for line in lines.readlines()[-2:-1]))
-            sent = time.monotonic()
-            as_from_a_terminal(process, number)
-            time.sleep(3)
-            ticks = [event for event in map(json.loads, lines.readlines()[1:-1]) if event["kind"] == "tick"]
-        print(f"{target}, {interface}, {number.name}: at rest after {ticks[-1]['wall'] - sent:.3f} s")
-        return ticks[-1]["wall"] - sent
-
-    for number in (signal.SIGINT, signal.SIGTERM):
-        driver = search(laptop, "swing", f"{target}-{interface}", "--yes", "--set", f"interface={interface}")
-        process = driver if target == "search" else lab[target].node
-        if number == signal.SIGINT:
-            assert seconds_to_rest(process, signal.SIGTSTP) < 0.5
-            as_from_a_terminal(process, signal.SIGCONT)
-        assert seconds_to_rest(process, number) < 0.5
-        process.wait(120)
-        as_from_a_terminal(driver, signal.SIGKILL)
-        assert "not paused" in robot.run("platform", "robot", "resume")
-        if target == "head":
-            head.start_head()
-        if target != "search":
-            as_from_a_terminal(robot.node, signal.SIGTERM)
-            robot.node.wait(120)
-            robot.join("robot", cpus=0)
-            robot.wait_for_node()
-
-
 def test_a_node_of_another_release_is_refused(lab, head, first, second):
     stale = lab["stale"]
     package = Path(rlsearch.__file__).parent
@@ -313,6 +276,43 @@ def test_the_head_is_killed_and_restarted(lab, head, first, second):
     head.start_head()
     finish(search(laptop, "own", "study", "--set", "sleep=1"))  # The workers come back by themselves.
     check(laptop.home / "study", "own")
+
+
+@pytest.mark.parametrize("interface", ["rtde", "realtime"])
+@pytest.mark.parametrize("target", ["search", "robot", "head"])
+def test_ctrl_z_ctrl_c_and_sigterm_bring_the_arm_to_rest(lab, head, robot, target, interface):
+    """The search is on a laptop, so the workstation can't see its process. The emulated arm's own record judges."""
+    laptop, record = lab["laptop"], robot.home / "arm.jsonl"
+    laptop.take_token()
+
+    def seconds_to_rest(process, number):
+        with record.open() as lines:
+            lines.seek(0, os.SEEK_END), lines.readline()
+            until(lambda: any(abs(json.loads(line)["speeds"][1]) > 0.05 for line in lines.readlines()[-2:-1]))
+            sent = time.monotonic()
+            as_from_a_terminal(process, number)
+            time.sleep(3)
+            ticks = [event for event in map(json.loads, lines.readlines()[1:-1]) if event["kind"] == "tick"]
+        print(f"{target}, {interface}, {number.name}: at rest after {ticks[-1]['wall'] - sent:.3f} s")
+        return ticks[-1]["wall"] - sent
+
+    for number in (signal.SIGINT, signal.SIGTERM):
+        driver = search(laptop, "swing", f"{target}-{interface}", "--yes", "--set", f"interface={interface}")
+        process = driver if target == "search" else lab[target].node
+        if number == signal.SIGINT:
+            assert seconds_to_rest(process, signal.SIGTSTP) < 0.5
+            as_from_a_terminal(process, signal.SIGCONT)
+        assert seconds_to_rest(process, number) < 0.5
+        process.wait(120)
+        as_from_a_terminal(driver, signal.SIGKILL)
+        assert "not paused" in robot.run("platform", "robot", "resume")
+        if target == "head":
+            head.start_head()
+        if target != "search":
+            as_from_a_terminal(robot.node, signal.SIGTERM)
+            robot.node.wait(120)
+            robot.join("robot", cpus=0)
+            robot.wait_for_node()
 
 
 def test_an_autoscaler_sees_demand_while_there_are_no_workers():

@@ -5,11 +5,17 @@ import os
 import time
 
 import psutil
+import pytest
 
 from rlsearch_hosts.ur5.emulator import Emulator
 from rlsearch_hosts.ur5.emulator.script import parse
 
 _addresses = itertools.count()
+
+
+def slow(*values):
+    """A case that waits in real time, and that another case of the same test stands for in a quick run."""
+    return pytest.param(*values, marks=pytest.mark.slow)
 
 
 def free_address():

@@ -17,7 +17,7 @@ from rlsearch_hosts.ur5.driver.settings import ControllerSettings
 from rlsearch_hosts.ur5.driver.streamer import Report
 from rlsearch_hosts.ur5.workstation import pause
 from rlsearch_hosts.ur5.workstation.errors import ArmError, NotReady, OffTask, Paused
-from tests.robot.rig import free_address, until
+from tests.robot.rig import free_address, slow, until
 
 
 def drive(env, count=60):
@@ -109,7 +109,7 @@ def test_a_stop_pauses_the_arm_and_is_never_cleared(emulate, arm, interface, fau
 
 @pytest.mark.parametrize(
     ("fault", "interface"),
-    [("silent", "realtime"), ("hang", "rtde"), pytest.param("hang", "realtime", marks=pytest.mark.slow)],
+    [("silent", "realtime"), slow("silent", "rtde"), slow("hang", "realtime"), slow("hang", "rtde")],
 )
 def test_a_controller_that_stays_silent_is_stopped_by_the_dashboard_and_paused(emulate, arm, fault, interface):
     rig = emulate(speed=0.75)

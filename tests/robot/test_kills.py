@@ -13,7 +13,7 @@ from rlsearch_hosts.ur5.workstation import pause
 from rlsearch_hosts.ur5.workstation.errors import ArmError, Paused
 from rlsearch_hosts.ur5.workstation.files import arm_is_free
 from tests.conftest import ROOT
-from tests.robot.rig import guard_and_streamer, until
+from tests.robot.rig import guard_and_streamer, slow, until
 
 
 def is_free():
@@ -41,12 +41,16 @@ def test_a_silent_learner_has_the_arm_stopped_and_its_late_action_dropped(emulat
 
 
 @pytest.mark.parametrize(
-    ("victims", "number"),
+    ("victims", "number", "interface"),
     [
-        ("streamer", signal.SIGKILL),
-        ("streamer", signal.SIGSTOP),
-        ("guard", signal.SIGKILL),
-        ("streamer guard", signal.SIGTERM),
+        ("streamer", signal.SIGKILL, "rtde"),
+        slow("streamer", signal.SIGKILL, "realtime"),
+        ("streamer", signal.SIGSTOP, "rtde"),
+        ("streamer", signal.SIGSTOP, "realtime"),
+        ("guard", signal.SIGKILL, "rtde"),
+        slow("guard", signal.SIGKILL, "realtime"),
+        slow("streamer guard", signal.SIGTERM, "rtde"),
+        ("streamer guard", signal.SIGTERM, "realtime"),
     ],
 )
 def test_the_survivor_stops_the_arm(emulate, arm, interface, victims, number):
@@ -123,6 +127,7 @@ def learner(emulate, interface):
             process.kill()
 
 
+@pytest.mark.parametrize("interface", ["rtde", slow("realtime")])
 def test_a_suspended_learners_arm_rests_even_on_its_way_home_and_goes_on_afterwards(learner):
     rig, process = learner
     start = rig.at_speed(0.33)

@@ -107,7 +107,7 @@ def test_an_arm_or_tool_that_the_envelope_does_not_know_is_refused(emulate, inte
 
 
 def test_a_ur5es_own_flange_stays_in_the_envelope(emulate, arm):
-    """By the tool pose that the controller reports. At home it is at 0.85 m, where a UR5's is at 0.77."""
+    """By the tool pose that the controller reports. At home it is at 0.86 m, where a UR5's is at 0.77."""
     rig = emulate(rate=500)
     with pytest.raises(NotReady, match="too small for a UR5e"):
         arm(rig, box_high=(0.2, 0.4, 0.82), envelope_high=(0.2, 0.4, 0.82)).reset()

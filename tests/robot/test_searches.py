@@ -25,7 +25,7 @@ from rlsearch.runs.record import RunKey, RunRequest
 from rlsearch.study import Study
 from rlsearch_hosts.ur5.workstation import pause
 from rlsearch_hosts.ur5.workstation.queue import Claim, claims
-from tests.robot.rig import is_stop, until
+from tests.robot.rig import is_stop, slow, until
 
 SMALL = {"hidden_layers": 1, "hidden_size": 8, "batch_size": 100, "eval_episodes": 1}
 JOINING = "import ray, rlsearch, sys; ray.init(sys.argv[1]); rlsearch.search(*sys.argv[2:], yes=True, report=False)"
@@ -122,23 +122,23 @@ def test_two_searches_share_the_arm_while_simulator_runs_go_on(emulate, start, t
 
 
 def test_killing_the_search_that_holds_the_arm_frees_it_for_one_in_another_ray(emulate, start, tmp_path):
-    slow, fast = emulate(speed=0.25), emulate()
-    holder = start("holder", on_arm(slow.address, steps=100_000), own_ray=True)
-    until(slow.motions, unless=holder.poll)
+    held, fast = emulate(speed=0.25), emulate()
+    holder = start("holder", on_arm(held.address, steps=100_000), own_ray=True)
+    until(held.motions, unless=holder.poll)
     other = start("other", on_arm(fast.address))
     until(lambda: len(claims()) == 2, unless=other.poll)
     assert not fast.events
-    killed = until(lambda: slow.moving and len(slow.events)) - 1
+    killed = until(lambda: held.moving and len(held.events)) - 1
     holder.kill()
     assert other.wait() == 0
-    assert slow.motions()[-1].time - slow.events[killed].time < 0.3
-    assert slow.of("tick")[-1].time - slow.events[killed].time < 0.5
-    assert not slow.moving
-    assert slow.of("script")[-1].wall < fast.events[0].wall
+    assert held.motions()[-1].time - held.events[killed].time < 0.3
+    assert held.of("tick")[-1].time - held.events[killed].time < 0.5
+    assert not held.moving
+    assert held.of("script")[-1].wall < fast.events[0].wall
     assert attempts(tmp_path / "other") == [("ok", None, 1)]
 
 
-@pytest.mark.parametrize("interface", ["rtde", pytest.param("realtime", marks=pytest.mark.slow)])
+@pytest.mark.parametrize("interface", ["rtde", slow("realtime")])
 def test_ctrl_z_rests_the_arm_until_fg_and_ctrl_c_keeps_the_run_as_interrupted(emulate, start, tmp_path, interface):
     rig = emulate(speed=0.25)
     host_params = {"address": rig.address, "interface": interface}

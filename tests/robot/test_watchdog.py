@@ -7,7 +7,7 @@ import pytest
 from rlsearch_hosts.ur5.controller import library
 from rlsearch_hosts.ur5.workstation import pause
 from rlsearch_hosts.ur5.workstation.errors import NotReady, Paused
-from tests.robot.rig import guard_and_streamer, until
+from tests.robot.rig import guard_and_streamer, slow, until
 
 
 def drive(env, count):
@@ -34,7 +34,7 @@ def test_each_program_has_its_watchdog_armed_before_it_moves_the_arm(emulate, ar
     assert not rig.watchdog_ran_out
 
 
-@pytest.mark.parametrize("rate", [125, 500])
+@pytest.mark.parametrize("rate", [slow(125), 500])
 def test_the_arm_stops_when_every_process_freezes_and_stays_so_when_they_thaw(emulate, arm, rate):
     """This process is the learner, which does nothing meanwhile."""
     rig = emulate(speed=0.5, rate=rate)

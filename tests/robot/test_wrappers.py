@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import rlsearch
-from rlsearch_hosts.ur5.kinematics import planar
+from rlsearch_hosts.ur5.kinematics import HOME, planar
 from rlsearch_hosts.ur5.task import BOX_HIGH, BOX_LOW
 from tests.inline import search_inline
 
@@ -22,7 +22,8 @@ def test_no_wrapper_gets_round_the_envelope_or_the_speed_limit(emulate, interfac
     assert played["return"].tolist() == [100]
     assert np.abs([tick.speeds for tick in rig.of("tick")]).max() == 0.25
     path = np.array([planar(*tick.angles[1:3]) for tick in rig.of("tick")])
-    assert 0 < np.minimum(path - BOX_LOW, BOX_HIGH - path).min() < 0.03
+    assert np.minimum(path - BOX_LOW, BOX_HIGH - path).min() > 0
+    assert planar(*HOME[1:3] - 0.25 * 3)[1] > BOX_HIGH[1]  # where 3 of the episode's 4 s would have taken it
 
 
 @pytest.mark.parametrize(

@@ -45,7 +45,8 @@ class StepLog:
         self._scaling, self._lowest_scaling = state.scaling, min(self._lowest_scaling, state.scaling)
         self._slowed = 0 if state.scaling >= FULL_SPEED else self._slowed + 1
         motion = (*state.angles[JOINTS], *state.speeds[JOINTS], *report.command)
-        self._rows.extend((self._episode, self._steps, state.time - self._first_time, *motion, state.scaling, missed))
+        seconds = round(state.time - self._first_time, 6)
+        self._rows.extend((self._episode, self._steps, seconds, *motion, state.scaling, missed))
 
     def flaw(self) -> str | None:
         if self._slowed >= SLOWED_STEPS:

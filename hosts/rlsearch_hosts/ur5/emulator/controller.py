@@ -71,7 +71,7 @@ class Controller:
         self.registers: dict[str, Any] = {}
         self.program: program.Program | None = None
         self._writer = Client(0, ignored=False, mute=False)  # who last wrote to the registers
-        self._driven = self._stalled_until = self._last_line = 0.0
+        self._driven = self._stalled_until = self._last_line = self._written_wall = 0.0
         self._staged: list[tuple[float, str]] = []
         self._coming: deque[tuple[float, script.Command]] = deque()
         self._in_force = IDLE  # the newest command, which a safety stop suspends
@@ -84,9 +84,10 @@ class Controller:
     def may_move(self) -> bool:
         return self.safety_mode <= REDUCED and self.robot_mode == RUNNING
 
-    def note(self, kind: str, client: int = 0, text: str = "") -> None:
+    def note(self, kind: str, client: int = 0, text: str = "", wall: float | None = None) -> None:
         if self._record:
-            self._record(Event(kind, client, text, self.time, time.monotonic(), self.arm.angles, self.arm.speeds))
+            wall = wall or time.monotonic()
+            self._record(Event(kind, client, text, self.time, wall, self.arm.angles, self.arm.speeds))
 
     def connect(self, number: int) -> Client:
         mute = bool(self.standing & {"silent", "hang"})
@@ -120,7 +121,7 @@ class Controller:
         if values.get("speed_slider_mask") and 0 <= (fraction := values.get("speed_slider_fraction", 1.0)) <= 1:
             self.arm.slider = fraction
         if self.program and self.program.hear(list(values), self.time):
-            self._writer = client
+            self._writer, self._written_wall = client, time.monotonic()
 
     def stop_program(self, why: str = "it was stopped") -> None:
         """The arm reacts no sooner to this than to a `stopj`."""
@@ -238,7 +239,7 @@ class Controller:
             self._run(script.stop(1000.0))
 
     def _give_for_program(self, command: script.Command) -> None:
-        self.note("script", self._writer.number, str(command))
+        self.note("script", self._writer.number, str(command), self._written_wall)
         self._give(self._writer, command)
 
     def _give(self, client: Client, command: script.Command) -> None:

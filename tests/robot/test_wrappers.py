@@ -23,7 +23,7 @@ def test_no_wrapper_gets_round_the_envelope_or_the_speed_limit(emulate, interfac
     assert np.abs([tick.speeds for tick in rig.of("tick")]).max() == 0.25
     path = np.array([planar(*tick.angles[1:3]) for tick in rig.of("tick")])
     assert np.minimum(path - BOX_LOW, BOX_HIGH - path).min() > 0
-    assert planar(*HOME[1:3] - 0.25 * 3)[1] > BOX_HIGH[1]  # where 3 of the episode's 4 s would have taken it
+    assert planar(*HOME[1:3] - 0.25 * 3)[1] < BOX_LOW[1]  # where 3 of the episode's 4 s would have taken it
 
 
 @pytest.mark.parametrize(

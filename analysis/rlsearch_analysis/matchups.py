@@ -175,8 +175,9 @@ def _conditions(results: Results, stage: str) -> dict[str, Any]:
     """What a stage ran under, as far as the study says."""
     confirm = (results.settings.get("confirm") or {}) if stage == "confirm" else {}
     stated = [(name, source.get(name)) for source in (results.settings, confirm) for name in CONDITIONS]
-    unwrapped = {"wrappers": []} if "host" in results.settings else {}  # A study of an earlier release doesn't say.
-    conditions = unwrapped | {CONDITIONS[name]: value for name, value in stated if value is not None}
+    conditions = {CONDITIONS[name]: value for name, value in stated if value is not None}
+    if "host" in results.settings:  # A study of an earlier release doesn't say that it has none.
+        conditions.setdefault("wrappers", [])
     return conditions | {"task": set(results.task_names)} if results.task_names else conditions
 
 

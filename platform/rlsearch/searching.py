@@ -25,6 +25,7 @@ from rlsearch.planning.experiment import Experiment, prepare
 from rlsearch.planning.names import Names
 from rlsearch.planning.planner import Planner
 from rlsearch.planning.searchers.base import SequentialSearcher
+from rlsearch.results.logs import failure_in
 from rlsearch.results.ranking import standings
 from rlsearch.results.tensorboard import TensorBoardWriter
 from rlsearch.runs.validation import within
@@ -32,6 +33,7 @@ from rlsearch.spec import searchfile, usercode
 from rlsearch.spec.overrides import overridden
 from rlsearch.spec.search import Search
 from rlsearch.study import search_copy
+from rlsearch.study.outputs import Destination
 from rlsearch.study.provenance import provenance
 from rlsearch.study.reader import Launch, Study
 from rlsearch.study.schema import DATABASE
@@ -83,6 +85,7 @@ def search(
         return _dry_run(experiment, folder, allow_changes, terminal)
 
     unfinished = None
+    _send_runs_to(folder, experiment)
     with (
         pool_for(experiment, workers, address, terminal, file and search) as pool,
         _resumable(folder, terminal),
@@ -130,6 +133,8 @@ def search_all(
             yield driver.work(pressed)._replace(finish=own.close)
 
     require_lasting(searches[0][1])
+    for experiment, (_, folder) in zip(experiments, searches, strict=True):
+        _send_runs_to(folder, experiment)
     with pool_for(experiments[0], workers, address, terminal) as pool:
         _compile(terminal, pool, experiments)
         with _resumable(searches[0][1].parent, terminal), ExitStack() as stack, pool.started(), ctrl_c() as pressed:
@@ -204,6 +209,14 @@ def begin(experiment: Experiment, study: StudyWriter, file: Path | None, allow_c
     facts = {**provenance(file, stored, study.secrets), "changes": changed}
     study.begin(Launch(stored, settings["search"]["code"], facts), settings, files)
     study.remember(grid=list(experiment.space.grid))
+    _send_runs_to(study.folder, experiment)
+    if any(job.foreign for job in experiment.jobs.values()):
+        study.open_to_workers()
+
+
+def _send_runs_to(folder: Path, experiment: Experiment) -> None:
+    for job in experiment.jobs.values():
+        job.study = Destination(folder.resolve())
 
 
 def _robot_session(
@@ -243,8 +256,10 @@ def _conclude(folder: Path, terminal: Terminal, report: bool, unfinished: str | 
         except Exception as error:  # The runs are stored by now, so this mustn't fail the search.
             terminal.warn(f"The runs are stored, but the report wasn't written: {type(error).__name__}: {error}")
     if not (results.runs["status"] == "ok").any():
-        raise SearchError(unfinished or f"No run succeeded. The first error:\n{results.runs['error'].iloc[0]}")
-    show_standings(terminal.out, results)
+        raise SearchError(
+            unfinished or f"No run succeeded. The first error:\n{failure_in(folder, results.runs.iloc[0])}"
+        )
+    show_standings(terminal.out, results, folder=folder)
     if unfinished:
         raise SearchError(unfinished)
     table = standings(results)

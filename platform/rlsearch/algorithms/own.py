@@ -5,6 +5,7 @@ import math
 import random
 import sys
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any, SupportsFloat
 
 import gymnasium
@@ -28,6 +29,11 @@ class Report:
         self._run = run
         self.steps = run.steps
         """How many steps the run is to take."""
+
+    @property
+    def folder(self) -> Path:
+        """The run's own folder, which the study keeps."""
+        return self._run.folder
 
     def __call__(self, step: int | None = None, **metrics: SupportsFloat) -> None:
         run = self._run
@@ -100,4 +106,4 @@ def own_algorithm(function: Any) -> Algorithm:
         elif result is not None:
             raise TypeError(f"train should return a number, a mapping of scores or None, got {result!r:.80}")
 
-    return Algorithm(params=AnyParameters, train=train, scores=None, libraries=("numpy",))
+    return Algorithm(params=AnyParameters, train=train, scores=None, libraries=("numpy",), foreign=True)

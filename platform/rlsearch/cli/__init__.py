@@ -17,6 +17,7 @@ from rlsearch.cli import (
     import_,
     init,
     listing,
+    logs,
     replay,
     report,
     reproduce_gridworld,
@@ -59,6 +60,7 @@ add(app, "init", init.command)
 add(app, "list", listing.command)
 add(app, "search", search.command)
 add(app, "status", status.command)
+add(app, "logs", logs.command)
 add(app, "export", export.command)
 add(app, "report", report.command)
 add(app, "compare", compare.command)

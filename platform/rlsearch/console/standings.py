@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -11,6 +12,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from rlsearch.results.logs import failure_in
 from rlsearch.results.ranking import standings
 from rlsearch_analysis.answer import FAILURES_BIAS
 from rlsearch_analysis.confirmation import changed_conditions
@@ -20,7 +22,9 @@ from rlsearch_analysis.results import Results
 _HEADINGS = {"gamma": "γ", "lam": "λ", "max_kl": "δKL"}
 
 
-def show_standings(console: Console, results: Results, top: int = 5, with_notes: bool = True) -> None:
+def show_standings(
+    console: Console, results: Results, top: int = 5, with_notes: bool = True, folder: Path | None = None
+) -> None:
     """The top configurations with the parameters that tell them apart, as in Tables 3 and 4 of Lynnerup et al."""
     table = standings(results)
     searched, confirmed = (table[table["stage"] == stage] for stage in ("search", "confirm"))
@@ -47,7 +51,10 @@ def show_standings(console: Console, results: Results, top: int = 5, with_notes:
     counts = results.runs["status"].value_counts()
     if bad := [f"{counts[status]} {status}" for status in ("failed", "diverged") if status in counts]:
         say(f"Runs that went wrong: {', '.join(bad)}. Each counts as the worst score seen.")
-        say(Text(f"The commonest error: {results.runs['error'].dropna().str.split(chr(10)).str[0].mode()[0]}"))
+        errors = results.runs["error"].dropna().str.split("\n").str[0]
+        commonest = errors.mode()[0]
+        run = results.runs.loc[errors.index[errors == commonest][0]]
+        say(Text(f"The commonest error: {failure_in(folder, run) if folder else commonest}"))
 
 
 def figure(value: Any, spread: float = math.nan) -> str:

@@ -25,4 +25,4 @@ def show_status(console: Console, folder: str | Path, top: int) -> None:
             *filter(None, [note]),
         ]
         console.print(Text(f"  {key.config}, seed {key.seed}: {', '.join(facts)}"), soft_wrap=True)
-    show_standings(console, results, top)
+    show_standings(console, results, top, folder=Path(folder))

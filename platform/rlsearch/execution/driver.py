@@ -14,6 +14,7 @@ from rlsearch.execution.tune.tuner import Work, run_all
 from rlsearch.execution.user import ProgressDisplay, User
 from rlsearch.planning.experiment import Experiment
 from rlsearch.planning.planner import Planner
+from rlsearch.results.logs import failure
 from rlsearch.results.tensorboard import TensorBoardWriter
 from rlsearch.runs.record import Live, RunRecord
 from rlsearch.spec import usercode
@@ -76,7 +77,7 @@ class Driver:
             if not self._has_numbers and self._failures_left <= 0:
                 raise SearchError(
                     f"The first runs all failed, so the search stopped. The last, {record.key.config} with seed "
-                    f"{record.key.seed}:\n{record.error}"
+                    f"{record.key.seed}:\n{failure(self._study.folder, record.key, record.error)}"
                 )
 
     def _log(self, record: RunRecord) -> None:

@@ -1,22 +1,25 @@
 """Makes one run, algorithm × host, and turns whatever happens into a record. Knows nothing of Ray."""
 
 import math
-import sys
 import time
 import traceback
 from collections.abc import Callable
-from contextlib import closing, suppress
+from contextlib import closing, nullcontext, suppress
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from rlsearch.errors import Diverged, InputError, Interrupted, suggest
+from rlsearch.execution.run_folder import RunFolder, printing_to
+from rlsearch.runs.failures import described
 from rlsearch.runs.record import Live, RunRecord, RunRequest, Series, Status
 from rlsearch.runs.run import Run
 from rlsearch.runs.scores import FALLBACK, return_curve, return_scores
 from rlsearch.spec.code import Loaded
 from rlsearch.spec.job import Job
+from rlsearch.spec.modules import is_users_file
+from rlsearch.study.outputs import LOG
 from rlsearch.study.provenance import machine
 from rlsearch.study.secrets import Secrets
 
@@ -30,6 +33,14 @@ class TimeLimit(BaseException):
 
 def execute(job: Job, request: RunRequest, on_live: Callable[[Live], None] = lambda live: None) -> RunRecord:
     """Make the run, `usercode.inside` the job's folder. `on_live` may raise Interrupted to stop it."""
+    folder = RunFolder(job.study, request.key)
+    with printing_to(folder.path / LOG) if job.study and job.foreign else nullcontext():
+        record = _train(job, request, on_live, lambda: folder.path)
+    record.output = folder.finish([request.params, job.host_params])
+    return record
+
+
+def _train(job: Job, request: RunRequest, on_live: Callable[[Live], None], folder: Callable[[], Path]) -> RunRecord:
     started, started_at = time.monotonic(), time.time()
     next_look = started + LIVE_EVERY
     error = None
@@ -50,6 +61,7 @@ def execute(job: Job, request: RunRequest, on_live: Callable[[Live], None] = lam
         on_progress,
         bool(job.host.device),
         job.whole_batches,
+        folder,
     )
     status: Status = "ok"
     loaded = job.in_this_process.setdefault("code", Loaded(job))
@@ -121,10 +133,7 @@ def _score(record: RunRecord, run: Run, objective: str) -> None:
 
 
 def _describe(error: BaseException, folder: Path | None) -> str:
-    """The error, then its traceback. Paths lose their leading folders, since a study holds no absolute path."""
-    frames = traceback.format_tb(error.__traceback__)[1:]
-    text = f"{type(error).__name__}: {error}\n{''.join(frames)}".rstrip()
-    roots = {str(root) for root in (folder, Path.home(), *sys.path) if root and Path(root).is_absolute()} - {"/"}
-    for root in sorted(roots, key=len, reverse=True):
-        text = text.replace(f"{root}/", "")
-    return text
+    frames = traceback.extract_tb(error.__traceback__)[1:]
+    own = [(frame.filename, frame.lineno, frame.line) for frame in frames if is_users_file(frame.filename)]
+    what = f"{type(error).__name__}: {error}"
+    return described(what, own[-1] if own else None, "".join(traceback.format_list(frames)), folder)

@@ -39,6 +39,8 @@ class Algorithm:
     """Those that its numbers come from. A study never pools runs of two versions."""
     needs_ray: bool = False
     """Whether `train` uses Ray itself, so that a run outside a search has to start one."""
+    foreign: bool = False
+    """Whether it runs code that isn't ours. Its runs are then kept apart from each other, and their output is kept."""
     revision: int = 1
     """Raised by every release that changes a run's numbers, so that a study never mixes the two."""
 

@@ -56,6 +56,17 @@ class Live(NamedTuple):
     emulated: bool = False
 
 
+class Output(NamedTuple):
+    """What a run left behind."""
+
+    folder: str | None = None
+    """Its own, from the study's."""
+    text: str = ""
+    """The end of what it printed."""
+    files: dict[str, bytes] = {}
+    """The folder's contents, on their way from a machine that can't see the study."""
+
+
 @dataclass
 class RunRecord:
     """One attempt at a run."""
@@ -76,3 +87,4 @@ class RunRecord:
     """What a device did in each step, by column."""
     code: dict[str, dict[str, Any]] = field(default_factory=dict)
     """The sources and libraries that it loaded. The study keeps them with its setting."""
+    output: Output | None = None

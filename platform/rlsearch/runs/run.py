@@ -3,6 +3,9 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable
 from contextlib import ExitStack
+from functools import cached_property
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
 import gymnasium
@@ -33,6 +36,7 @@ class Run:
         on_progress: Callable[["Run"], None] | None = None,
         on_device: bool = False,
         whole_batches: bool = False,
+        make_folder: Callable[[], Path] | None = None,
     ) -> None:
         self.steps = steps
         self.whole_batches = whole_batches
@@ -51,6 +55,7 @@ class Run:
         self.envs: list[gymnasium.Env] = []
         """Those made so far."""
         self._make_env, self._on_progress, self._on_device = make_env, on_progress, on_device
+        self._make_folder, self._closing = make_folder, ExitStack()
         self._made: Counter[Stream] = Counter()
         self._episodes: list[Series] = []
         self._curves: dict[str, list[Series]] = defaultdict(list)
@@ -65,8 +70,13 @@ class Run:
         self._made[stream] += 1
         return SeededEnv(self.envs[-1], self.seeds.integer(stream, self._made[stream] - 1))
 
+    @cached_property
+    def folder(self) -> Path:
+        """The run's own, for files such as a model. The study keeps it. It is made when it is first asked for."""
+        return self._make_folder() if self._make_folder else Path(self._closing.enter_context(TemporaryDirectory()))
+
     def close(self) -> None:
-        with ExitStack() as stack:
+        with self._closing as stack:
             for env in self.envs:
                 stack.callback(env.close)
 

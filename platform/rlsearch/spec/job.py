@@ -19,6 +19,7 @@ from rlsearch.runs.seeds import Seeds
 from rlsearch.runs.validation import validate
 from rlsearch.spec import usercode
 from rlsearch.spec.wrappers import wrapped
+from rlsearch.study.outputs import Destination
 from rlsearch_hosts.parameters import Parameters
 
 
@@ -40,6 +41,8 @@ class Job:
     modules: frozenset[str] = frozenset()
     """Where the code of the algorithm, the host and the wrappers starts, unless they are built in."""
     wrappers: tuple[str, ...] = ()
+    study: Destination | None = None
+    """Where its runs' folders go. A job that has none keeps none, and its runs print as any program does."""
 
     def __getstate__(self) -> dict[str, Any]:
         return {item.name: getattr(self, item.name) for item in fields(self)}
@@ -58,6 +61,15 @@ class Job:
     def in_this_process(self) -> dict[str, Any]:
         """What a worker keeps from one of the job's runs to the next. It doesn't travel."""
         return {}
+
+    @cached_property
+    def foreign(self) -> bool:
+        """Whether its runs use code other than ours and Gymnasium's, which may print or leave things behind."""
+        if self.host_name.startswith("gym:"):
+            entry_point = getattr(self.objects.get(self.host_name), "entry_point", None)
+            if not str(entry_point).startswith(("gymnasium.", "rlsearch_hosts.")):
+                return True
+        return any(map(catalog.is_own, self.code_names)) or self.algorithm.foreign
 
     @property
     def code_names(self) -> list[str]:

@@ -37,3 +37,9 @@ def is_users(module: str, file: Path | str | None) -> bool:
     if file is None or top in OURS or top in ("__main__", "__mp_main__") or path.startswith(f"{_STANDARD}/"):
         return False
     return "/site-packages/" not in path and "/dist-packages/" not in path and Path(path).is_file()
+
+
+def is_users_file(file: str) -> bool:
+    """The same for a file alone, such as one in a traceback."""
+    ours = (file_of(package) for package in OURS)
+    return is_users("", file) and not any(top and Path(file).is_relative_to(top.parent) for top in ours)

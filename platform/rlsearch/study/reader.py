@@ -11,7 +11,7 @@ import pandas as pd
 import psutil
 
 from rlsearch.errors import InputError, suggest
-from rlsearch.runs.record import RunKey, RunRecord, Series
+from rlsearch.runs.record import Output, RunKey, RunRecord, Series
 from rlsearch.runs.scores import FALLBACK, has_own_score
 from rlsearch.study import merging, tables
 from rlsearch.study.opening import open_to_read
@@ -243,6 +243,10 @@ class Study:
         for (arrays,) in self.db.execute("SELECT arrays FROM policies WHERE run = ?", (run,)):
             record.policy = unpack_arrays(arrays)
         return record
+
+    def output(self, key: RunKey) -> Output:
+        query = "SELECT folder, text FROM outputs WHERE run = ?"
+        return Output(*self.db.execute(query, self._run(key, "id")).fetchone() or ())
 
     def origin(self, key: RunKey) -> tuple[Launch, dict[str, Any]]:
         """The launch that made a run, and the parameters that it ran with."""

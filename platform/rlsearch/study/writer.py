@@ -12,7 +12,7 @@ from filelock import FileLock, Timeout
 
 from rlsearch.errors import InputError, SearchError
 from rlsearch.runs.record import Live, RunKey, RunRecord
-from rlsearch.study import decisions, search_copy
+from rlsearch.study import decisions, outputs, search_copy
 from rlsearch.study.files import not_ours, write_whole
 from rlsearch.study.opening import open_to_write
 from rlsearch.study.reader import Config, Launch, Study
@@ -101,6 +101,10 @@ class StudyWriter(Study):
                     self.db.execute("DELETE FROM notes WHERE name IN ('finalists', 'dropped', ?)", (decisions.NOTE,))
                 self.db.execute("REPLACE INTO current_settings VALUES (?, ?, ?, ?)", (task, algorithm, stage, number))
         self._read_stamps()
+
+    def open_to_workers(self) -> None:
+        """From now until it is closed, runs may write their own folders in the study."""
+        self._closing.enter_context(outputs.open_to_workers(self.folder))
 
     def _number_of(self, setting: Setting, preferred: int | None) -> int:
         """Of the stored setting that this one is, which is added if it is new."""
@@ -256,6 +260,11 @@ class StudyWriter(Study):
             self.db.execute("INSERT INTO policies VALUES (?, ?)", (run, pack_arrays(record.policy)))
         if record.trace:
             self.db.execute("INSERT INTO traces VALUES (?, ?)", (run, pack_arrays(record.trace)))
+        if record.output:
+            kept = outputs.keep_files(self.folder, record.key, record.output)
+            text = self.secrets.hide_in_text(record.output.text)
+            self.db.execute("INSERT INTO outputs VALUES (?, ?, ?)", (run, kept, text))
+            record.output = None  # Its files may be large, and the planner keeps some records.
 
     def _keep_cut_runs(self) -> None:
         """A robot run that its search left unfinished is kept as interrupted, with its episodes so far."""

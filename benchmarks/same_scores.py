@@ -12,13 +12,13 @@ import pandas as pd
 
 import rlsearch
 
-SMALL = {"hidden_size": 32, "batch_size": 500}
+SMALL = {"hidden_size": 32, "batch_size": 500, "bootstrap_time_limit": False}
 CASES = [
     *((name, "ur5-sim", 5000, SMALL) for name in ("ppo", "trpo")),
     *((name, "gym:Pendulum-v1", 2000, SMALL) for name in ("ppo", "trpo")),
     *((name, "gym:CartPole-v1", 2000, SMALL) for name in ("ppo", "trpo")),
     *((name, "gridworld", 1000, {}) for name in ("epsilon-greedy", "r-max", "beb", "zeta-r-max", "zeta-eb")),
-    ("rllib:PPO", "gym:CartPole-v1", 400, {"train_batch_size": 200, "num_epochs": 2}),
+    ("rllib:PPO", "gym:CartPole-v1", 400, {"train_batch_size": 200, "num_epochs": 2, "vf_clip_param": 10}),
 ]
 
 

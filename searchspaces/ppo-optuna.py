@@ -15,6 +15,7 @@ search = Search(
         "step_size": tune.loguniform(1e-5, 1e-2),
         "gamma": horizon(10, 3162),  # 1 - 1/h, with h log-uniform
         "lam": horizon(10, 3162),
+        "bootstrap_time_limit": False,  # as in OpenAI Baselines, which the paper ran
     },
     searcher="optuna",  # each proposal learns from the earlier ones' first two seeds
     samples=75,  # configurations to propose

@@ -13,6 +13,7 @@ params:
   step_size: {loguniform: [1e-4, 1e-2]}
   gamma: {horizon: [10, 300]}
   lam: {horizon: [10, 300]}
+  bootstrap_time_limit: false  # as in OpenAI Baselines, which the paper ran
 samples: 30
 seeds: 10
 steps: 75000          # half the paper's, in both stages, so that six runs fit a night

@@ -11,6 +11,7 @@ params:
   cg_damping: 0.1  # their Table 5 says 0.01
   vf_iters: 5      # their Table 5 says 3
   entropy_coef: 0
+  bootstrap_time_limit: false  # as in OpenAI Baselines, which the paper ran
 
 configs:
   - name: c1

@@ -11,6 +11,7 @@ params:
   epochs: 10
   adam_epsilon: 1e-5
   entropy_coef: 0
+  bootstrap_time_limit: false  # as in OpenAI Baselines, which the paper ran
   schedule: constant
 
 configs:

@@ -18,6 +18,7 @@ search = Search(
         # As in the authors' experiment files, which made their results. Their Table 5 says 0.01 and 3.
         "cg_damping": 0.1,
         "vf_iters": 5,
+        "bootstrap_time_limit": False,  # as in OpenAI Baselines, which the paper ran
     },
     samples=30,  # configurations to draw
     seeds=10,  # runs of each

@@ -41,6 +41,7 @@ def test_cartpole(algorithm):
 def test_the_simulated_arm(algorithm):
     """With the network, batch and discounting of the paper's TRPO c2 and PPO c5, which are the same."""
     own = {"step_size": 0.0028, "minibatch_size": 32} if algorithm is PPO else {"step_size": 0.00475, "max_kl": 0.01909}
+    own["bootstrap_time_limit"] = False
     run = train(algorithm, UR5Reacher2D(), 150_000, hidden_size=128, batch_size=2048, gamma=0.99924, lam=0.99003, **own)
     assert run.episodes.values[:20].mean() < 0
     assert run.episodes.values[-50:].mean() > 150  # where the real arm's curves end, or above

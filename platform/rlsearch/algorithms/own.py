@@ -18,6 +18,7 @@ from rlsearch.runs.contracts import Algorithm, AnyParameters
 from rlsearch.runs.policy import Filter, PlainPolicy
 from rlsearch.runs.recording import Recorded, Seeded
 from rlsearch.runs.run import Run
+from rlsearch.runs.true_rewards import rescales_rewards
 
 _SEED_MODULUS = 2**32 - 5  # Most libraries take 32 bits. A prime keeps the seeds of different roots apart.
 
@@ -106,4 +107,11 @@ def own_algorithm(function: Any) -> Algorithm:
         elif result is not None:
             raise TypeError(f"train should return a number, a mapping of scores or None, got {result!r:.80}")
 
-    return Algorithm(params=AnyParameters, train=train, scores=None, libraries=("numpy",), foreign=True)
+    return Algorithm(
+        params=AnyParameters,
+        train=train,
+        scores=None,
+        libraries=("numpy",),
+        revised_on=(rescales_rewards,),
+        foreign=True,
+    )

@@ -16,7 +16,7 @@ from typing import Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from rlsearch.algorithms.onpolicy.agent import Agent, Samples, compile_kernels
+from rlsearch.algorithms.onpolicy.agent import REVISED_ON, Agent, Samples, compile_kernels
 from rlsearch.algorithms.onpolicy.parameters import OnPolicyParameters, check
 from rlsearch.nn.adam import Adam, Step, new_adam, next_step
 from rlsearch.nn.distributions import chain_to_outputs, chunk_log_probabilities
@@ -154,4 +154,6 @@ def fit_value(
     swap_float_mode(mode)
 
 
-PPO = Algorithm(PPOParameters, train, check, compile=partial(compile_kernels, train, PPOParameters()))
+PPO = Algorithm(
+    PPOParameters, train, check, compile=partial(compile_kernels, train, PPOParameters()), revised_on=REVISED_ON
+)

@@ -16,7 +16,7 @@ from typing import NamedTuple
 import numpy as np
 from pydantic import Field
 
-from rlsearch.algorithms.onpolicy.agent import Agent, Samples, compile_kernels
+from rlsearch.algorithms.onpolicy.agent import REVISED_ON, Agent, Samples, compile_kernels
 from rlsearch.algorithms.onpolicy.parameters import OnPolicyParameters, check
 from rlsearch.algorithms.ppo import fit_value, policy_gradient
 from rlsearch.errors import Diverged
@@ -125,4 +125,6 @@ def mean_kl(old: Assessment, new: Assessment) -> float:
     return (new.log_std - old.log_std + spread / (2 * np.exp(2 * new.log_std)) - 0.5).sum()
 
 
-TRPO = Algorithm(TRPOParameters, train, check, compile=partial(compile_kernels, train, TRPOParameters()))
+TRPO = Algorithm(
+    TRPOParameters, train, check, compile=partial(compile_kernels, train, TRPOParameters()), revised_on=REVISED_ON
+)

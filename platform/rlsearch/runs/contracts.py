@@ -43,6 +43,9 @@ class Algorithm:
     """Whether it runs code that isn't ours. Its runs are then kept apart from each other, and their output is kept."""
     revision: int = 1
     """Raised by every release that changes a run's numbers, so that a study never mixes the two."""
+    revised_on: tuple[Callable[[gymnasium.Env], bool], ...] = ()
+    """For each release that changed its numbers on some environments only, a test of whether this is one of them.
+    Each that holds adds 1 to `revision`, so studies on the others still extend."""
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ import numpy as np
 
 from rlsearch.errors import Diverged
 from rlsearch.runs.policy import PlainPolicy
+from rlsearch.runs.true_rewards import TrueRewards
 
 
 class Episode(NamedTuple):
@@ -19,12 +20,13 @@ class Episode(NamedTuple):
 
 
 def play(policy: PlainPolicy, env: gymnasium.Env, seed: int | None, limit: int) -> Episode:
+    true = TrueRewards(env)
     observation, info = env.reset(seed=seed)
     target = info["target"] if np.shape(info.get("flange", ())) == np.shape(info.get("target", ())) == (3,) else None
     path, total, steps, ended = [np.array(info.get("flange"))], 0.0, 0, False
     while not ended and steps < limit:
         observation, reward, terminated, truncated, info = env.step(policy(observation))
-        total, steps, ended = total + np.asarray(reward, float).item(), steps + 1, terminated or truncated
+        total, steps, ended = total + true(reward), steps + 1, terminated or truncated
         if target is not None:
             path.append(np.array(info["flange"]))
     if not math.isfinite(total):

@@ -3,9 +3,9 @@
 from typing import Any, SupportsFloat
 
 import gymnasium
-import numpy as np
 
 from rlsearch.runs.run import Run
+from rlsearch.runs.true_rewards import TrueRewards
 
 
 class Seeded(gymnasium.Wrapper):
@@ -25,7 +25,7 @@ class Recorded(Seeded):
 
     def __init__(self, env: gymnasium.Env, seed: int, run: Run) -> None:
         super().__init__(env, seed)
-        self._run, self._return = run, 0.0
+        self._run, self._return, self._true = run, 0.0, TrueRewards(env)
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
         self._return = 0.0
@@ -35,7 +35,7 @@ class Recorded(Seeded):
         _, reward, terminated, truncated, _ = outcome = self.env.step(action)
         run = self._run
         run.recorded_steps += 1
-        self._return += np.asarray(reward, float).item()
+        self._return += self._true(reward)
         if terminated or truncated:
             run.add_episodes(run.recorded_steps, self._return)
         run.progress(max(run.recorded_steps, run.step))

@@ -201,6 +201,7 @@ def _check_fit(job: Job, seed: int, configs: dict[str, dict[str, Any]]) -> None:
         env = job.make_env(seed)
     with closing(env):
         job.modules = job.modules.union(code.modules_of(env, job))
+        job.revisions_here = sum(applies(env) for applies in job.algorithm.revised_on)
         for name, params in configs.items():
             try:
                 job.algorithm.check(job.params(params), env)

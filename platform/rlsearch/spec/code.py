@@ -20,6 +20,7 @@ import gymnasium
 from gymnasium.envs.registration import EnvSpec
 
 from rlsearch import catalog
+from rlsearch.runs.layers import layers
 from rlsearch.spec.job import Job
 from rlsearch.spec.main_program import Definition
 from rlsearch.spec.modules import OURS, file_of, is_users, loaded_file
@@ -51,7 +52,8 @@ def on_disk(job: Job, earlier: Mapping[str, Any]) -> Code:
     code = _code(job, [*job.modules, *modules], loaded=False)
     code["libraries"] = {**_versions(earlier.get("libraries", ())), **code["libraries"]}
     code["sources"] |= _of_the_main_program(job) | _of_local_installs(code["libraries"])
-    return {"revisions": {job.algorithm_name: job.algorithm.revision, job.host_name: job.host.revision}, **code}
+    revision = job.algorithm.revision + job.revisions_here
+    return {"revisions": {job.algorithm_name: revision, job.host_name: job.host.revision}, **code}
 
 
 def source_files(job: Job) -> list[Path]:
@@ -104,12 +106,10 @@ def modules_named(names: Iterable[str], objects: Mapping[str, Any]) -> set[str]:
 
 def modules_of(env: gymnasium.Env, job: Job) -> Iterator[str]:
     """Those of an environment's classes and its wrappers'. A built-in host has its revision instead."""
-    layers = [env]
-    while isinstance(layers[-1], gymnasium.Wrapper):
-        layers.append(layers[-1].env)
+    counted = list(layers(env))
     if job.host_name in catalog.HOSTS:
-        layers = layers[:-1] if job.wrappers else []
-    for module in {kind.__module__ for layer in layers for kind in type(layer).__mro__}:
+        counted = counted[:-1] if job.wrappers else []
+    for module in {kind.__module__ for layer in counted for kind in type(layer).__mro__}:
         yield module
         yield from _numerical_imports(module)
 

@@ -43,6 +43,8 @@ class Job:
     wrappers: tuple[str, ...] = ()
     study: Destination | None = None
     """Where its runs' folders go. A job that has none keeps none, and its runs print as any program does."""
+    revisions_here: int = 0
+    """How many of the algorithm's `revised_on` hold for this host."""
 
     def __getstate__(self) -> dict[str, Any]:
         return {item.name: getattr(self, item.name) for item in fields(self)}

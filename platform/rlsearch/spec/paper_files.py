@@ -115,6 +115,7 @@ def as_search(data: dict[Any, Any], name: str) -> Search:
             raise InputError(f"{key}: {_written(value)} can't be honoured, only {allowed}{instead}")
 
     params = {ours: settings[key] for key, ours in names.items() if key in settings}
+    params["bootstrap_time_limit"] = False  # as in Baselines
     box = {ours: settings[key] for key, ours in _BOX.items() if key in settings}
     try:
         validate(catalog.algorithm(algorithm, str).params, params)

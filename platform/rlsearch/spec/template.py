@@ -53,6 +53,7 @@ def write_template(algorithm_name: str, host_name: str | None, file: Path | None
     if file.suffix.lower() not in (".py", ".yaml", ".yml"):
         raise InputError(f"{file}: a search file's name ends in .yaml or .py")
     ranges = as_data(example.params) if example else _step_sizes(algorithm)
+    ranges.pop("bootstrap_time_limit", None)  # The papers' searches turn it off, which suits only a reproduction.
     items = _items(algorithm_name, algorithm, host_name, host, ranges)
     if algorithm and host:
         _check_fit(items)

@@ -15,9 +15,14 @@ from rlsearch.errors import Diverged
 from rlsearch.nn.distributions import log_probabilities
 from rlsearch.nn.filter import Filter, absorb, new_filter, normalise
 from rlsearch.nn.network import Network, initial_layers, new_network, predict
+from rlsearch.runs.bounds import needs_scaling
 from rlsearch.runs.run import Run
+from rlsearch.runs.time_limit import has_long_unregistered_limit
+from rlsearch.runs.true_rewards import rescales_rewards
 from rlsearch_hosts.compiled import is_compiled
 from rlsearch_hosts.draws import new_stream
+
+REVISED_ON = (needs_scaling, rescales_rewards, has_long_unregistered_limit)
 
 
 class Samples(NamedTuple):
@@ -60,7 +65,7 @@ class Agent:
                 batch = first_steps(batch, run.steps - steps)
             rollout.fill(batch)
             rest()  # a real machine must not move on while we compute
-            ends, returns = finished_episodes(batch.rewards, batch.ended, episode_return)
+            ends, returns = finished_episodes(batch.true_rewards, batch.ended, episode_return)
             if len(ends):
                 run.add_episodes(steps + ends, returns)
                 completed_steps = steps + int(ends[-1])

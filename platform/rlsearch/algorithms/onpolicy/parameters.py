@@ -21,7 +21,7 @@ class OnPolicyParameters(Parameters):
     lam: float = Field(0.95, ge=0, le=1, description="λ of generalised advantage estimation.")
     entropy_coef: float = Field(0.0, ge=0, description="Weight of the policy's entropy in its objective.")
     bootstrap_time_limit: bool = Field(
-        False, description="Whether an episode cut by a time limit is worth its last state's value, and not 0."
+        True, description="Whether an episode cut by a time limit is worth its last state's value, and not 0."
     )
     max_episode_steps: int = Field(
         0, ge=0, description="Cut episodes here. 0 means the environment's declared time limit, or else 10,000."

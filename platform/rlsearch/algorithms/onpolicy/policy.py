@@ -9,6 +9,7 @@ from gymnasium import spaces
 from rlsearch.errors import Diverged
 from rlsearch.nn.filter import normalise
 from rlsearch.nn.network import Network, forward, log_std_at, log_std_of, plain_layers
+from rlsearch.runs.bounds import Scaling
 from rlsearch_hosts.jit import lean_kernel
 
 
@@ -63,11 +64,14 @@ class Policy:
         self.actor = actor
         self.action_space = action_space
         self.observation_space = observation_space
+        self.scaling = Scaling.to(action_space)
 
     def to_arrays(self, hidden_size: int) -> dict[str, np.ndarray]:
         net, space = self.actor.net, self.action_space
         arrays = {"observation_mean": self.actor.mean.copy(), "observation_std": self.actor.std.copy()}
-        for i, (w, b) in enumerate(plain_layers(net.shape, net.theta, hidden_size)):
+        *hidden, (head, biases) = plain_layers(net.shape, net.theta, hidden_size)
+        centre, radius = self.scaling
+        for i, (w, b) in enumerate([*hidden, (head * radius, biases * radius + centre)]):
             arrays |= {f"weights_{i}": w, f"biases_{i}": b}
         if self.actor.discrete:
             return arrays | {"action_start": np.array([space.start])}
@@ -89,5 +93,8 @@ class Policy:
         space = self.action_space
         if self.actor.discrete:
             return int(space.start + actions[t].argmax())
-        action = np.minimum(np.maximum(actions[t].reshape(space.shape), space.low), space.high)
+        action = np.minimum(
+            np.maximum((self.scaling.centre + self.scaling.radius * actions[t]).reshape(space.shape), space.low),
+            space.high,
+        )
         return np.asarray(action if space.dtype.kind == "f" else np.rint(action), space.dtype)

@@ -12,6 +12,7 @@ import numpy as np
 from rlsearch.algorithms.onpolicy.policy import Actor, Policy, act
 from rlsearch.errors import Diverged
 from rlsearch.runs.time_limit import episode_limit
+from rlsearch.runs.true_rewards import TrueRewards
 from rlsearch_hosts import compiled
 from rlsearch_hosts.jit import kernel, lean_kernel
 
@@ -22,13 +23,14 @@ class Batch(NamedTuple):
     observations: np.ndarray  # (n + 1, inputs), unfiltered: the last is where the next batch starts
     actions: np.ndarray  # (n, outputs)
     rewards: np.ndarray  # (n,)
+    true_rewards: np.ndarray  # (n,): the task's own, which are scored
     ended: np.ndarray  # (n,): 0, TERMINATED or TRUNCATED
     finals: np.ndarray  # (n, inputs): where a step ended an episode, the observation that it led to
 
 
 def new_batch(n: int, inputs: int, outputs: int) -> Batch:
     observations, actions, finals = (np.zeros(s, np.float32) for s in ((n + 1, inputs), (n, outputs), (n, inputs)))
-    return Batch(observations, actions, np.zeros(n), np.zeros(n, np.uint8), finals)
+    return Batch(observations, actions, np.zeros(n), np.zeros(n), np.zeros(n, np.uint8), finals)
 
 
 def first_steps(batch: Batch, n: int) -> Batch:
@@ -40,10 +42,11 @@ class Rollout:
 
     def __init__(self, policy: Policy, env: gymnasium.Env, seed: int, max_episode_steps: int) -> None:
         self._policy, self._env = policy, cast(Any, env)
-        self._limit = episode_limit(env, max_episode_steps)
+        self._limit, self._true = episode_limit(env, max_episode_steps), TrueRewards(env)
         self._observation = policy.flatten(env.reset(seed=seed)[0])
         self._episode_steps = 0
         self._compiled = compiled.is_compiled(self._env) and self._limit >= self._env.episode_steps
+        self._compiled &= policy.scaling.changes_nothing
 
     def fill(self, batch: Batch) -> None:
         """Take a batch of steps; episodes run on into the next. `batch.actions` comes in as the noise for `act`."""
@@ -67,19 +70,21 @@ class Rollout:
                 flat = self._policy.flatten(self._env.reset()[0])
             ended = 0
             while not ended:
-                flat, reward, ended = self._step(self._policy.sample(flat[None], np.zeros((1, outputs), np.float32), 0))
+                flat, _, reward, ended = self._step(
+                    self._policy.sample(flat[None], np.zeros((1, outputs), np.float32), 0)
+                )
                 returns[episode] += reward
         return returns
 
     def _fill_by_steps(self, batch: Batch) -> None:
         for t in range(len(batch.rewards)):
             action = self._policy.sample(batch.observations, batch.actions, t)
-            flat, batch.rewards[t], batch.ended[t] = self._step(action)
+            flat, batch.rewards[t], batch.true_rewards[t], batch.ended[t] = self._step(action)
             if batch.ended[t]:
                 batch.finals[t], flat = flat, self._policy.flatten(self._env.reset()[0])
             batch.observations[t + 1] = flat
 
-    def _step(self, action: Any) -> tuple[np.ndarray, float, int]:
+    def _step(self, action: Any) -> tuple[np.ndarray, float, float, int]:
         observation, given, terminated, truncated, _ = self._env.step(action)
         reward = np.asarray(given, float).item()
         if not math.isfinite(reward):
@@ -91,7 +96,7 @@ class Rollout:
             self._episode_steps = 0
             if not np.isfinite(flat).all():  # `act` checks every observation but an episode's last
                 raise Diverged("an observation is not finite")
-        return flat, reward, ended
+        return flat, reward, self._true(reward), ended
 
 
 @lean_kernel()
@@ -102,6 +107,7 @@ def fill_compiled(state: Any, actor: Actor, batch: Batch) -> bool:
             return False
         observation = batch.observations[t + 1]
         batch.rewards[t], terminated, truncated = compiled.step(state, batch.actions[t], observation)
+        batch.true_rewards[t] = batch.rewards[t]
         batch.ended[t] = TERMINATED if terminated else TRUNCATED if truncated else 0
         if batch.ended[t]:
             for j in range(len(observation)):

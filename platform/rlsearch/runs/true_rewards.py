@@ -1,0 +1,63 @@
+"""The task's own rewards, beneath the wrappers that rescale them for a learner. Scores are made of these."""
+
+from itertools import pairwise
+from typing import Any, SupportsFloat
+
+import gymnasium
+import numpy as np
+from gymnasium.wrappers import ClipReward, NormalizeReward, RecordEpisodeStatistics
+
+from rlsearch.runs.layers import layers
+
+
+class TrueRewards:
+    """Call it once after each step of `env`, with the reward that the step gave."""
+
+    def __init__(self, env: gymnasium.Env) -> None:
+        self._meter: _Meter | None = None
+        if wrapper := _around_the_task(env):
+            if not isinstance(wrapper.env, _Meter):
+                wrapper.env = _Meter(wrapper.env)
+            self._meter = wrapper.env
+
+    def __call__(self, given: SupportsFloat) -> float:
+        if self._meter is None:
+            return given if type(given) is float else np.asarray(given, float).item()
+        reward, self._meter.unread = self._meter.unread, 0.0
+        return reward
+
+
+def rescales_rewards(env: gymnasium.Env) -> bool:
+    return _around_the_task(env) is not None
+
+
+def _around_the_task(env: gymnasium.Env) -> gymnasium.Wrapper | None:
+    """The innermost wrapper that normalises or clips rewards, or that records them before another changes them.
+
+    Any other change of the rewards is a part of the task.
+    """
+    found, changed = None, False
+    for layer, _ in pairwise(layers(env)):
+        if isinstance(layer, NormalizeReward | ClipReward) or (changed and isinstance(layer, RecordEpisodeStatistics)):
+            found = layer
+        changed |= isinstance(layer, NormalizeReward | gymnasium.RewardWrapper)
+    return found
+
+
+class _Meter(gymnasium.Wrapper):
+    """Adds up the rewards that pass through it, since one step further out may be several here."""
+
+    unread = 0.0
+
+    @property
+    def spec(self) -> Any:  # type: ignore[override]
+        return self.env.spec
+
+    def reset(self, **arguments: Any) -> Any:
+        self.unread = 0.0
+        return self.env.reset(**arguments)
+
+    def step(self, action: Any) -> Any:
+        outcome = self.env.step(action)
+        self.unread += np.asarray(outcome[1], float).item()
+        return outcome

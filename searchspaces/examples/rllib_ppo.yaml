@@ -7,7 +7,6 @@ params:
   lambda_: 0.95
   train_batch_size: 1000
   num_epochs: 10
-  vf_clip_param: 1000000  # RLlib's default of 10 suits only small returns.
   normalize_observations: true
   model:
     fcnet_hiddens: {choice: [[32, 32], [64, 64]]}

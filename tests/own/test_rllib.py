@@ -160,10 +160,12 @@ def test_names_and_defaults_are_rllibs(name):
     ours = params.model_dump(exclude=params.ours)
     model = vars(DefaultModelConfig()) | config.model_config
     assert ours.pop("model").items() <= model.items()
+    assert ours.pop("vf_clip_param", None) is None  # the one that differs
     assert ours == {setting: getattr(config, setting) for setting in ours}
 
 
 def test_settings_reach_rllib():
+    assert training.configuration("PPO", ALGORITHMS["PPO"](), seed=0).vf_clip_param == np.inf
     given = {"train_batch_size": 7, "actor_lr": [[0, 0.1], [9, 0]], "replay_buffer_config": {"Capacity": 99}}
     config = training.configuration("SAC", ALGORITHMS["SAC"](**given, model={"fcnet_hiddens": [3]}), seed=5)
     assert (config.total_train_batch_size, config.actor_lr, config.seed) == (7, [[0, 0.1], [9, 0]], 5)

@@ -186,6 +186,7 @@ class Study:
                 *self._left_out(Counter(run[1:] for run in earlier)),
                 *merging.explain(runs, same_as),
                 *self._past_steps(),
+                *self._cut_episodes(),
             ],
         )
 
@@ -199,6 +200,15 @@ class Study:
             yield (
                 f"In {count(runs, 'run')}, the training function gave its score only after passing the steps asked of "
                 f"it, as late as step {furthest:,}. That favours configurations which run on for longer."
+            )
+
+    def _cut_episodes(self) -> Iterator[str]:
+        query = "SELECT count(at), max(at) FROM (SELECT json_extract(details, '$.cut_at') AS at FROM last_attempts"
+        runs, limit = self.db.execute(f"{query} WHERE is_current AND details LIKE '%cut_at%')").fetchone()
+        if runs:
+            yield (
+                f"In {count(runs, 'run')}, episodes were cut at {limit:,} steps, since the environment declares no "
+                "time limit. Set max_episode_steps to cut them elsewhere."
             )
 
     def _left_out(self, counts: Mapping[tuple[str, int], int]) -> Iterator[str]:

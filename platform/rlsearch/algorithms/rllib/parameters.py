@@ -131,7 +131,8 @@ class PPOParameters(RLlibParameters):
     shuffle_batch_per_epoch: bool = Field(True, description="Whether each pass has another order.")
     lambda_: float = Field(1.0, ge=0, le=1, description="λ of generalised advantage estimation.")
     clip_param: float = Field(0.3, gt=0, description="Where the probability ratio is clipped.")
-    vf_clip_param: float = Field(10.0, gt=0, description="Where the squared value error is clipped.")
+    # RLlib's 10 leaves the critic no gradient where it is more than about 3 off, as on most tasks.
+    vf_clip_param: float | None = Field(None, gt=0, description="Where the squared value error is clipped, if at all.")
     vf_loss_coeff: float = Field(1.0, ge=0, description="Weight of the value loss.")
     entropy_coeff: Scheduled = Field(0.0, description="Weight of the entropy.")
     use_kl_loss: bool = Field(True, description="Whether the loss has a KL penalty.")

@@ -1,6 +1,7 @@
 """One run of an RLlib algorithm: one environment and one learner, both in this process."""
 
 import logging
+import math
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
@@ -20,7 +21,7 @@ from rlsearch.runs.episodes import play
 from rlsearch.runs.policy import Layer, PlainPolicy
 from rlsearch.runs.recording import Recorded
 from rlsearch.runs.run import Run
-from rlsearch.runs.time_limit import episode_limit
+from rlsearch.runs.time_limit import episode_limit, note_cut
 from rlsearch.runs.torch_policy import layers_of
 
 STEPS_PER_ITERATION = 100
@@ -42,6 +43,8 @@ def train(name: str, params: RLlibParameters, run: Run) -> None:
                     run.add_points(metric, run.step, value)
             if run.counts(run.step):  # An iteration can't be cut short, so the last may go past the budget.
                 policy = policy_of(name, algorithm.get_module(), bridge)
+    if not params.max_episode_steps and limit in np.diff(run.episodes.steps, prepend=0):
+        note_cut(run, env, limit)
     run.policy = policy.to_arrays()
     seeds = [run.seeds.integer("evaluation"), *[None] * (params.eval_episodes - 1)]
     run.scores["eval_return"] = float(np.mean([play(policy, env, seed, limit).total for seed in seeds]))
@@ -72,6 +75,8 @@ def built(name: str, params: RLlibParameters, bridge: hosted.Bridge, run: Run) -
 
 def configuration(name: str, params: RLlibParameters, seed: int) -> AlgorithmConfig:
     settings = params.model_dump(mode="json", exclude=params.ours)
+    if settings.get("vf_clip_param", 0) is None:
+        settings["vf_clip_param"] = math.inf
     config = (
         get_trainable_cls(name)
         .get_default_config()

@@ -1,17 +1,20 @@
 """The contract of a compiled environment: state in a named tuple, and `reset` and `step` kernels.
 
-A learner's kernel calls `reset` and `step` of this module on any such state, and so knows no environment by name.
-Numba picks the environment's own kernel by the state's class, when the learner's kernel is compiled.
+A learner's kernels reach those two by their addresses, as `Kernels`. So they know no environment by name, and are
+compiled once for all of them.
 """
 
 from collections.abc import Callable
-from typing import Any, ClassVar
+from typing import Any
 
 import gymnasium
 import numpy as np
+from numba import typeof, types
 from numba.extending import overload
 
-__all__ = ["CompiledEnv", "is_compiled", "register", "reset", "step"]
+from rlsearch_hosts.indirect import address, addressable_kernel, pinned
+
+__all__ = ["CompiledEnv", "Kernels", "form_of", "is_compiled", "register"]
 
 _RESETS: dict[type, Callable[..., Any]] = {}
 _STEPS: dict[type, Callable[..., Any]] = {}
@@ -23,7 +26,7 @@ class CompiledEnv(gymnasium.Env):
 
     state: Any = None
     """What the kernels take, and change in place. `reset(seed=...)` makes it, and its random streams."""
-    episode_steps: ClassVar[int]
+    episode_steps: int
     """The time limit, at which `step` says that the episode is truncated."""
 
 
@@ -35,6 +38,41 @@ def register(state: type, reset: Callable[..., Any], step: Callable[..., Any]) -
 def is_compiled(env: gymnasium.Env) -> bool:
     """A wrapper or a further subclass may change anything, so those are stepped through Python."""
     return CompiledEnv in type(env).__bases__
+
+
+def form_of(env: gymnasium.Env) -> CompiledEnv | None:
+    """What a learner may step in the place of `env`: itself, or the twin that its maker has offered.
+
+    The offer is an attribute `compiled_twin`, a function from the environment to its twin or to None.
+    """
+    if isinstance(env, CompiledEnv) and is_compiled(env):
+        return env
+    return vars(env)["compiled_twin"](env) if "compiled_twin" in vars(env) else None
+
+
+class Kernels:
+    """The addresses of one state and of its kernels, good for as long as this object lives. For `indirect.call`:
+
+    reset(state, observation)
+    step(state, action, observation, outcome), where outcome[3] gets the reward, `terminated` and `truncated`
+    """
+
+    def __init__(self, state: Any) -> None:
+        self._kept = state, pinned(state)
+        pointer, vector = types.CPointer(typeof(state)), types.float32[::1]
+        self.state: int = self._kept[1].ctypes.data
+        self.reset = address(_reset_at, pointer, vector)
+        self.step = address(_step_at, pointer, vector, vector, types.float64[::1])
+
+
+@addressable_kernel()
+def _reset_at(state: Any, observation: np.ndarray) -> None:
+    reset(state[0], observation)
+
+
+@addressable_kernel()
+def _step_at(state: Any, action: np.ndarray, observation: np.ndarray, outcome: np.ndarray) -> None:
+    outcome[0], outcome[1], outcome[2] = step(state[0], action, observation)
 
 
 def reset(state: Any, observation: np.ndarray) -> None:

@@ -20,7 +20,7 @@ import numba
 from filelock import FileLock
 from numba.core.caching import CompileResultCacheImpl, FunctionCache
 
-__all__ = ["kernel", "lean_kernel"]
+__all__ = ["inner_kernel", "kernel", "lean_kernel"]
 
 
 def kernel(**options: Any) -> Callable[[Callable[..., Any]], Any]:
@@ -44,6 +44,21 @@ def lean_kernel(**options: Any) -> Callable[[Callable[..., Any]], Any]:
     return kernel(_nrt=False, no_cfunc_wrapper=True, **options)
 
 
+def inner_kernel(inlined: bool = True) -> Callable[[Callable[..., Any]], Any]:
+    """A lean kernel that only other kernels call. Its way in from Python would take as long to compile as it does."""
+
+    def refuse(*arguments: Any) -> None:
+        raise TypeError("an inner kernel can only be called by another kernel")
+
+    def decorate(function: Callable[..., Any]) -> Any:
+        compiled = lean_kernel(no_cpython_wrapper=True, forceinline=inlined)(function)
+        if compiled is not function:  # Numba would jump to the missing code.
+            compiled._insert, compiled._compile_for_args = lambda *arguments, **options: None, refuse
+        return compiled
+
+    return decorate
+
+
 class _Files(CompileResultCacheImpl):
     def __init__(self, function: Callable[..., Any]) -> None:
         self._digest = _digest(sys.modules[function.__module__])
@@ -64,7 +79,8 @@ class _Cache(FunctionCache):
 
     def _index_key(self, sig: Any, codegen: Any) -> Any:
         """An argument's class may choose code from a module that the kernel's own doesn't import: see `compiled.py`."""
-        classes = [kind.instance_class for kind in sig if isinstance(kind, numba.types.BaseNamedTuple)]
+        kinds = [kind.dtype if isinstance(kind, numba.types.CPointer) else kind for kind in sig]
+        classes = [kind.instance_class for kind in kinds if isinstance(kind, numba.types.BaseNamedTuple)]
         digests = [(each.__module__, _digest(sys.modules[each.__module__])) for each in classes]
         # As text, so that reading the index imports no environment.
         return super()._index_key(repr((sig, digests)), codegen)

@@ -1,6 +1,7 @@
 """The base of every typed set of parameters."""
 
-from typing import Any
+from collections.abc import Mapping
+from typing import Any, ClassVar
 
 from pydantic import BaseModel, ConfigDict, ValidationInfo, field_validator
 
@@ -12,6 +13,16 @@ class Parameters(BaseModel):
     """
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    other_names: ClassVar[Mapping[str, str]] = {}
+    """What to tell a user who writes another library's name for a parameter."""
+    deciders: ClassVar[Mapping[str, tuple[str, ...]]] = {}
+    """For each parameter whose default is `implied` by others, their names."""
+
+    @classmethod
+    def implied(cls, given: Mapping[str, Any]) -> dict[str, Any]:
+        """The defaults that these values put in the place of the declared ones. The values are not checked yet."""
+        return {}
 
     @field_validator("*", mode="before")
     @classmethod

@@ -8,6 +8,7 @@ from gymnasium.utils.env_checker import check_env
 
 from rlsearch.algorithms.ppo import PPO
 from rlsearch_hosts import compiled
+from rlsearch_hosts.indirect import call
 from rlsearch_hosts.jit import lean_kernel
 from rlsearch_hosts.ur5.simulator import UR5Reacher2D
 from tests.algorithms.probes import train
@@ -19,11 +20,11 @@ pytestmark = pytest.mark.parametrize("make", ENVIRONMENTS)
 
 
 @lean_kernel()
-def play(state, actions, observations, outcomes):
+def play(state, reset, step, actions, observations, outcomes):
     for t in range(len(actions)):
-        outcomes[t, 0], outcomes[t, 1], outcomes[t, 2] = compiled.step(state, actions[t], observations[t])
+        call(step, (state, actions[t], observations[t], outcomes[t]))
         if outcomes[t, 1] or outcomes[t, 2]:
-            compiled.reset(state, observations[t])
+            call(reset, (state, observations[t]))
 
 
 def test_it_is_a_gymnasium_environment(make):
@@ -36,7 +37,8 @@ def test_its_kernels_give_what_its_methods_give_and_keep_to_its_time_limit(make)
     actions = [env.action_space.sample() for _ in range(5 * env.episode_steps)]
     observations = np.zeros((len(actions), spaces.flatdim(env.observation_space)), np.float32)
     outcomes, length = np.zeros((len(actions), 3)), 0
-    play(twin.state, np.float32([spaces.flatten(env.action_space, each) for each in actions]), observations, outcomes)
+    kernels, flat = compiled.Kernels(twin.state), [spaces.flatten(env.action_space, each) for each in actions]
+    play(kernels.state, kernels.reset, kernels.step, np.float32(flat), observations, outcomes)
     for action, seen, outcome in zip(actions, observations, outcomes, strict=True):
         observation, reward, terminated, truncated, _ = env.step(action)
         length += 1

@@ -4,16 +4,16 @@ from typing import Any
 
 import gymnasium
 
-import rlsearch_hosts  # noqa: F401  Registers our own environments.
 from rlsearch.errors import suggest
 from rlsearch.runs.contracts import AnyParameters, Host
 from rlsearch.runs.seeds import Seeds
+from rlsearch_hosts.standard import offering_twin  # Its package also registers our own environments.
 
 
 def gym_host(env_id: str) -> Host:
     def make(params: Any, seeds: Seeds) -> gymnasium.Env:
         try:
-            return gymnasium.make(env_id, **{"disable_env_checker": True, **params.model_dump()})
+            return offering_twin(gymnasium.make(env_id, **{"disable_env_checker": True, **params.model_dump()}))
         except gymnasium.error.NameNotFound:
             raise ValueError(f"no Gymnasium environment '{env_id}'. {suggest(env_id, gymnasium.registry)}") from None
         except (gymnasium.error.Error, TypeError, ImportError) as error:

@@ -17,6 +17,9 @@ class Entry(NamedTuple):
 ALGORITHMS = {
     "ppo": Entry("rlsearch.algorithms.ppo:PPO", "Proximal policy optimisation, compiled."),
     "trpo": Entry("rlsearch.algorithms.trpo:TRPO", "Trust region policy optimisation, compiled."),
+    "sac": Entry("rlsearch.algorithms.sac:SAC", "Soft actor-critic, compiled."),
+    "td3": Entry("rlsearch.algorithms.td3:TD3", "Twin delayed deterministic policy gradients, compiled."),
+    "dqn": Entry("rlsearch.algorithms.dqn:DQN", "Deep Q-learning, compiled."),
     "epsilon-greedy": Entry("rlsearch.algorithms.tabular:EPSILON_GREEDY", "Tabular: explores at random."),
     "r-max": Entry("rlsearch.algorithms.tabular:R_MAX", "Tabular: optimistic about seldom-tried pairs."),
     "beb": Entry("rlsearch.algorithms.tabular:BEB", "Tabular: a Bayesian exploration bonus."),

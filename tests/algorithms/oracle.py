@@ -6,46 +6,57 @@ from torch.distributions import Categorical, Independent, Normal, kl_divergence
 
 from rlsearch.algorithms.onpolicy.agent import Samples
 from rlsearch.nn.distributions import log_probabilities
-from rlsearch.nn.network import initial_layers, log_std_of, new_network, plain_layers
+from rlsearch.nn.initial import initial_layers
+from rlsearch.nn.layout import log_std_of, plain_layers
+from rlsearch.nn.matrices import TANH
+from rlsearch.nn.network import new_network, predict
 
 
-def random_network(sizes, generator):
+def random_network(sizes, generator, activation="tanh"):
     """No bias and no log standard deviation is at 0, where a mistake in it would hide."""
-    layers = [(w, generator.normal(0, 0.3, len(b))) for w, b in initial_layers(sizes, 1.0, generator)]
-    net = new_network(layers)
+    layers = [(w, generator.normal(0, 0.3, len(b))) for w, b in initial_layers(sizes, "normc", generator)]
+    net = new_network(layers, activation)
     log_std_of(net.shape, net.theta)[:] = generator.normal(0, 0.3, sizes[-1])
     return net
 
 
-def random_samples(net, discrete, n, generator, drift=0.0):
+def random_samples(net, discrete, n, generator, drift=0.0, value_net=None):
     """`drift` sets the old log-probabilities apart from the present ones."""
     x = generator.normal(size=(n, net.shape.inputs)).astype(np.float32)
     outputs = net.shape.outputs
     actions = np.eye(outputs)[generator.integers(outputs, size=n)] if discrete else generator.normal(size=(n, outputs))
     actions = actions.astype(np.float32)
     log_p, y = log_probabilities(net, discrete, x, actions)
-    return Samples(discrete, x, actions, generator.normal(size=n), log_p + drift * generator.normal(size=n), y)
+    advantages, old_log_p, values = (
+        generator.normal(size=n),
+        log_p + drift * generator.normal(size=n),
+        np.zeros((n, 1), np.float32),
+    )
+    if value_net:
+        predict(value_net, x, values)
+    return Samples(discrete, x, actions, advantages, old_log_p, y, generator.normal(size=n), values.ravel())
 
 
-def flat(net, vector, hidden_size):
+def flat(net, vector):
     """One of our vectors, without its padding, in the order of `Twin.theta`."""
-    arrays = [array.ravel() for layer in plain_layers(net.shape, vector, hidden_size) for array in layer]
+    arrays = [array.ravel() for layer in plain_layers(net.shape, vector) for array in layer]
     return np.concatenate([*arrays, log_std_of(net.shape, vector)]).astype(float)
 
 
 class Twin:
     """A copy of a network."""
 
-    def __init__(self, net, hidden_size):
-        self.sizes = [net.shape.inputs, *[hidden_size] * net.shape.layers, net.shape.outputs]
-        self.theta = torch.tensor(flat(net, net.theta, hidden_size), requires_grad=True)
+    def __init__(self, net):
+        self.sizes = [net.shape.inputs, *net.shape.layers["size"].tolist(), net.shape.outputs]
+        self.activation = torch.tanh if net.shape.activation == TANH else torch.relu
+        self.theta = torch.tensor(flat(net, net.theta), requires_grad=True)
 
     def __call__(self, x, theta=None):
         h, rest = torch.tensor(x, dtype=torch.float64), self.theta if theta is None else theta
         for inputs, outputs in zip(self.sizes, self.sizes[1:], strict=False):
             w, b, rest = rest.tensor_split([inputs * outputs, (inputs + 1) * outputs])
             y = h @ w.reshape(inputs, outputs) + b
-            h = torch.tanh(y)
+            h = self.activation(y)
         return y
 
     def policy(self, x, discrete, theta=None):

@@ -9,7 +9,8 @@ from rlsearch.runs.run import Run
 
 def train(algorithm, env, steps, seed=0, whole_batches=False, **params):
     run = Run(steps, seed, lambda: env, whole_batches=whole_batches)
-    params = algorithm.params(**{"hidden_layers": 1, "hidden_size": 16, "batch_size": 128, **params})
+    batch = {"batch_size": 128} if "batch_size" in algorithm.params.model_fields else {"minibatch_size": 32}
+    params = algorithm.params(**{"hidden_layers": 1, "hidden_size": 16, **batch, **params})
     algorithm.check(params, env)
     algorithm.train(params, run)
     return run

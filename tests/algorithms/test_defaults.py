@@ -15,11 +15,12 @@ from rlsearch.runs.time_limit import episode_limit
 from rlsearch.runs.true_rewards import TrueRewards
 from rlsearch.spec import searchfile
 from rlsearch.spec.template import write_template
+from rlsearch.study import Study
 from tests.algorithms.probes import Probe, train
 from tests.inline import search_inline
 
-CONTINUOUS = ["ppo", "trpo"]
-DISCRETE = ["ppo", "trpo"]
+CONTINUOUS = ["ppo", "trpo", "sac", "td3"]
+DISCRETE = ["ppo", "trpo", "dqn"]
 
 
 class Thermostat(Probe):
@@ -38,8 +39,12 @@ def normalised_cartpole():
     return as_cleanrl_wraps(gymnasium.make("CartPole-v1"))
 
 
+def endless():
+    return Probe(length=np.inf)
+
+
 def long_episodes():
-    return wrappers.TimeLimit(Probe(length=np.inf), 12_000)
+    return wrappers.TimeLimit(endless(), 12_000)
 
 
 def plays_at_random(params, env, seed, report):
@@ -51,7 +56,9 @@ def plays_at_random(params, env, seed, report):
 
 @pytest.mark.parametrize("name", CONTINUOUS)
 def test_actions_far_from_zero_are_learnt_and_stored(name):
-    run = train(catalog.algorithm(name, str), Thermostat(), 4000, step_size=0.003)
+    # TD3's action is wherever its Q function peaks, so that needs more than a few ReLUs.
+    more = {"action_noise": 0.2, "hidden_size": 64, "minibatch_size": 64} if name == "td3" else {}
+    run = train(catalog.algorithm(name, str), Thermostat(), 4000, step_size=0.003, **more)
     policy = PlainPolicy.from_arrays(run.policy)
     assert [policy([cue, 0]).item() for cue in (0, 1)] == pytest.approx([20, 25], abs=1)
     assert run.scores["eval_return"] > -0.04
@@ -60,8 +67,8 @@ def test_actions_far_from_zero_are_learnt_and_stored(name):
 def test_a_huge_bound_stands_for_none():
     largest = np.finfo(np.float32).max
     ends = [{"action_space": spaces.Box(-end, end, (1,)), "reward": lambda a: a[0]} for end in (largest, np.inf)]
-    huge, endless = (train(ppo.PPO, Probe(**each), 256).episodes.values for each in ends)
-    np.testing.assert_array_equal(huge, endless)
+    huge, infinite = (train(ppo.PPO, Probe(**each), 256).episodes.values for each in ends)
+    np.testing.assert_array_equal(huge, infinite)
 
 
 @pytest.mark.parametrize("name", [*DISCRETE, plays_at_random])
@@ -99,10 +106,17 @@ def test_which_change_of_rewards_is_a_part_of_the_task(wrap, true):
         assert true_reward(env.step(np.zeros(1, np.float32))[1]) == true
 
 
-@pytest.mark.parametrize("name", CONTINUOUS)
+@pytest.mark.parametrize("name", ["ppo", "td3"])
 def test_a_long_time_limit_stands(name):
     run = train(catalog.algorithm(name, str), long_episodes(), 12_000, eval_episodes=1)
     assert run.episodes.values.tolist() == [run.scores["eval_return"]] == [12_000]
+
+
+def test_the_report_tells_of_a_cut_that_nobody_asked_for(tmp_path):
+    params = {"max_episode_steps": rlsearch.grid([0, 10_000]), "eval_episodes": 1, "epochs": 1}
+    search_inline(Search(algorithm="ppo", host=endless, params=params, steps=10_000, seeds=1), tmp_path)
+    with Study(tmp_path) as study:
+        assert "In 1 run, episodes were cut at 10,000 steps" in " ".join(study.results().notes)
 
 
 def test_where_a_limit_is_looked_for():
@@ -114,13 +128,14 @@ def test_where_a_limit_is_looked_for():
     ("host", "refused"),
     [
         *((host, True) for host in (Thermostat, normalised_cartpole, long_episodes, "gym:Pendulum-v1")),
+        ("gym:Acrobot-v1", True),
         *((host, False) for host in (Probe, "gym:CartPole-v1", "ur5-sim")),
     ],
 )
 def test_a_study_from_before_the_fixes_is_refused_only_where_they_change_its_numbers(
     host, refused, tmp_path, monkeypatch
 ):
-    steps = 12_000 if host is long_episodes else 200
+    steps = 12_000 if host is long_episodes else 500
     search = Search(algorithm="ppo", host=host, steps=steps, params={"eval_episodes": 1, "epochs": 1})
     with monkeypatch.context() as earlier:
         earlier.setattr(ppo, "PPO", replace(ppo.PPO, revised_on=()))

@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 
-from rlsearch.algorithms.ppo import policy_gradient, value_gradient
+from rlsearch.algorithms.neural.diagnostics import new_sums
+from rlsearch.algorithms.ppo import Loss, policy_gradient, value_gradient
 from rlsearch.nn.adam import NO_STEP
 from rlsearch.nn.fisher import Fisher
 from rlsearch.nn.network import new_network, predict
@@ -16,6 +17,7 @@ SIZES = [
     ([8, 64, 64, 64, 2], 16),
     ([37, 33, 33, 33, 33, 19], 131),
     ([8, 2048, 2], 41),
+    ([5, 9, 70, 33, 3], 66),
 ]
 each_size = pytest.mark.parametrize(("sizes", "n"), SIZES, ids=str)
 each_policy = pytest.mark.parametrize("discrete", [False, True], ids=["gaussian", "categorical"])
@@ -40,7 +42,7 @@ def test_tanh_over_its_whole_range():
 def test_outputs(sizes, n, generator):
     net, x = random_network(sizes, generator), generator.normal(size=(n, sizes[0])).astype(np.float32)
     predict(net, x, y := np.empty((n, sizes[-1]), np.float32))
-    assert_close(y, Twin(net, sizes[1])(x).detach().numpy())
+    assert_close(y, Twin(net)(x).detach().numpy())
 
 
 @each_size
@@ -50,8 +52,8 @@ def test_policy_gradient(sizes, n, discrete, clip, entropy_coef, generator):
     net = random_network(sizes, generator)
     samples = random_samples(net, discrete, n + 5, generator, drift=0.3 if n > 1 else 0.01)
     rows = generator.permutation(n + 5)[:n].astype(np.uint32)
-    policy_gradient(net, samples, rows, clip, entropy_coef, NO_STEP)
-    twin, ours = Twin(net, sizes[1]), flat(net, net.gradient, sizes[1])
+    policy_gradient(net, samples, rows, Loss(new_sums(), clip, entropy_coef), NO_STEP)
+    twin, ours = Twin(net), flat(net, net.gradient)
     assert_close(ours, twin.gradient(-twin.objective(samples, rows, clip, entropy_coef)))
     assert np.count_nonzero(ours) == np.count_nonzero(net.gradient), "the padding must get no gradient"
 
@@ -59,20 +61,22 @@ def test_policy_gradient(sizes, n, discrete, clip, entropy_coef, generator):
 @each_size
 def test_value_gradient(sizes, n, generator):
     net = random_network([*sizes[:-1], 1], generator)
-    x, targets = generator.normal(size=(n + 5, sizes[0])).astype(np.float32), generator.normal(size=n + 5)
+    samples = random_samples(net, False, n + 5, generator)
+    x, targets = samples.x, samples.targets
     rows = generator.permutation(n + 5)[:n].astype(np.uint32)
     for _ in range(2):  # the second leaves nothing of the first
-        value_gradient(net, x, targets, rows, NO_STEP)
-    twin = Twin(net, sizes[1])
-    assert_close(flat(net, net.gradient, sizes[1]), twin.gradient(twin.value_loss(x[rows], targets[rows])))
+        value_gradient(net, samples, rows, Loss(new_sums()), NO_STEP)
+    twin = Twin(net)
+    assert_close(flat(net, net.gradient), twin.gradient(twin.value_loss(x[rows], targets[rows])))
 
 
 @each_size
 @each_policy
-def test_fisher_vector_product(sizes, n, discrete, generator):
-    net, x = random_network(sizes, generator), generator.normal(size=(n, sizes[0])).astype(np.float32)
-    fisher, twin = Fisher(net, discrete, x, damping=0.1), Twin(net, sizes[1])
+@pytest.mark.parametrize("activation", ["tanh", "relu"])
+def test_fisher_vector_product(sizes, n, discrete, activation, generator):
+    net, x = random_network(sizes, generator, activation), generator.normal(size=(n, sizes[0])).astype(np.float32)
+    fisher, twin = Fisher(net, discrete, x, damping=0.1), Twin(net)
     for _ in range(2):
         v = random_network(sizes, generator).theta
-        plain_v = flat(net, v, sizes[1])
-        assert_close(flat(net, fisher(v), sizes[1]), twin.fisher_product(x, discrete, plain_v) + 0.1 * plain_v)
+        plain_v = flat(net, v)
+        assert_close(flat(net, fisher(v)), twin.fisher_product(x, discrete, plain_v) + 0.1 * plain_v)

@@ -5,6 +5,7 @@ import pytest
 import torch
 from scipy.sparse.linalg import LinearOperator, cg
 
+from rlsearch.algorithms.neural.diagnostics import new_sums
 from rlsearch.algorithms.ppo import PPO, PPOLearner
 from rlsearch.algorithms.trpo import TRPO, TRPOLearner
 from rlsearch_hosts.draws import new_stream, shuffle
@@ -18,16 +19,17 @@ class Case:
     def __init__(self, discrete):
         generator = np.random.default_rng(0)
         self.policy, self.value = (random_network([3, SIZE, SIZE, outputs], generator) for outputs in (3, 1))
-        self.samples, self.targets = random_samples(self.policy, discrete, N, generator), generator.normal(size=N)
-        self.policy_twin, self.value_twin = Twin(self.policy, SIZE), Twin(self.value, SIZE)
+        self.samples = random_samples(self.policy, discrete, N, generator, value_net=self.value)
+        self.targets = self.samples.targets
+        self.policy_twin, self.value_twin = Twin(self.policy), Twin(self.value)
         self.stream = new_stream(generator)
 
     def update(self, make_learner, params, remaining=1.0):
         """How the two networks' parameters change."""
-        learner = make_learner(params, self.policy, self.value, self.stream.copy())
+        learner = make_learner(params, self.policy, self.value, self.stream.copy(), new_sums())
         before = [net.theta.copy() for net in (self.policy, self.value)]
-        learner.update(self.samples, self.targets, remaining)
-        return [flat(net, net.theta - old, SIZE) for net, old in zip((self.policy, self.value), before, strict=True)]
+        learner.update(self.samples, remaining)
+        return [flat(net, net.theta - old) for net, old in zip((self.policy, self.value), before, strict=True)]
 
     def minibatches(self, epochs, size):
         for _ in range(epochs):
@@ -52,6 +54,27 @@ def test_ppo(discrete, schedule, scale, size):
         value.theta.data += torch.tensor(step[len(policy.theta) :])
         moved += step
     assert_close(ours, moved, 1e-4)
+
+
+@each_policy
+@pytest.mark.parametrize(("target_kl", "epochs_made"), [(None, 3), (1e-6, 1)])
+def test_ppo_as_cleanrl_has_it(discrete, target_kl, epochs_made):
+    case = Case(discrete)
+    given = {"step_size": 0.05, "minibatch_size": 50, "epochs": 3, "entropy_coef": 0.01, "target_kl": target_kl}
+    ours = np.concatenate(case.update(PPOLearner, PPO.params(preset="cleanrl", clip=0.1, **given), remaining=0.25))
+
+    thetas, samples = [case.policy_twin.theta, case.value_twin.theta], case.samples
+    first, adam = torch.cat(thetas).detach(), torch.optim.Adam(thetas, 0.05 * 0.25, eps=1e-5)
+    for rows in case.minibatches(epochs_made, 50):
+        own = samples.advantages[rows]
+        standardised = samples._replace(advantages=(samples.advantages - own.mean()) / (own.std(ddof=1) + 1e-8))
+        values, old = case.value_twin(samples.x[rows])[:, 0], torch.tensor(samples.old_values[rows]).double()
+        errors = torch.stack([values, values.clamp(old - 0.1, old + 0.1)]) - torch.tensor(samples.targets[rows])
+        adam.zero_grad()
+        (errors.square().amax(0).mean() / 4 - case.policy_twin.objective(standardised, rows, 0.1, 0.01)).backward()
+        torch.nn.utils.clip_grad_norm_(thetas, 0.5)
+        adam.step()
+    assert_close(ours, (torch.cat(thetas).detach() - first).numpy(), 1e-4)
 
 
 @pytest.mark.parametrize(

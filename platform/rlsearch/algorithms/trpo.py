@@ -16,15 +16,19 @@ from typing import NamedTuple
 import numpy as np
 from pydantic import Field
 
-from rlsearch.algorithms.onpolicy.agent import REVISED_ON, Agent, Samples, compile_kernels
+from rlsearch.algorithms.neural.compiling import BRIEF, train_briefly
+from rlsearch.algorithms.neural.diagnostics import KL, POLICY_LOSS, new_sums
+from rlsearch.algorithms.neural.parameters import ours
+from rlsearch.algorithms.onpolicy.agent import REVISED_ON, Agent, Options, Samples
 from rlsearch.algorithms.onpolicy.parameters import OnPolicyParameters, check
-from rlsearch.algorithms.ppo import fit_value, policy_gradient
+from rlsearch.algorithms.ppo import Loss, fit_value, new_epochs, policy_gradient
 from rlsearch.errors import Diverged
 from rlsearch.nn.adam import NO_STEP, new_adam
 from rlsearch.nn.distributions import log_probabilities
 from rlsearch.nn.fisher import Fisher
+from rlsearch.nn.layout import log_std_of
 from rlsearch.nn.matrices import dot
-from rlsearch.nn.network import Network, log_std_of
+from rlsearch.nn.network import Network
 from rlsearch.runs.contracts import Algorithm
 from rlsearch.runs.run import Run
 
@@ -34,6 +38,10 @@ VALUE_MINIBATCH = 64
 
 
 class TRPOParameters(OnPolicyParameters):
+    other_names = OnPolicyParameters.other_names | ours(
+        target_kl="'max_kl'", cg_max_steps="'cg_iters'", n_critic_updates="'vf_iters'"
+    )
+
     step_size: float = Field(1e-3, gt=0, description="Adam's step size for the value network.")
     max_kl: float = Field(0.01, gt=0, description="The mean KL divergence that a policy step aims for.")
     cg_iters: int = Field(10, ge=1, le=1000, description="Conjugate-gradient iterations.")
@@ -42,28 +50,32 @@ class TRPOParameters(OnPolicyParameters):
 
 
 def train(params: TRPOParameters, run: Run) -> None:
-    agent = Agent(params, run)
-    learner = TRPOLearner(params, agent.policy_net, agent.value_net, agent.shuffling)
-    for samples, targets, remaining in agent.batches():
-        learner.update(samples, targets, remaining)
+    agent = Agent(params, run, [run.make_env()], Options())
+    learner = TRPOLearner(params, agent.policy_net, agent.value_net, agent.shuffling, agent.diagnostics.sums)
+    for samples, remaining in agent.batches():
+        learner.update(samples, remaining)
     agent.evaluate()
 
 
 class TRPOLearner:
-    def __init__(self, params: TRPOParameters, policy: Network, value: Network, stream: np.ndarray) -> None:
-        self.params, self.policy, self.value, self.stream = params, policy, value, stream
+    def __init__(
+        self, params: TRPOParameters, policy: Network, value: Network, stream: np.ndarray, sums: np.ndarray
+    ) -> None:
+        self.params, self.policy, self.value, self.stream, self.sums = params, policy, value, stream, sums
         self.adam = new_adam(value.theta, 1e-8)
 
-    def update(self, samples: Samples, targets: np.ndarray, remaining: float) -> None:
-        p = self.params
+    def update(self, samples: Samples, remaining: float) -> None:
+        p, n = self.params, len(samples.x)
         with np.errstate(all="ignore"):  # what overflows is caught by the tests for finite numbers
             self._step_policy(samples)
-        minibatch_size = min(VALUE_MINIBATCH, len(targets))
-        fit_value(self.value, self.adam, samples.x, targets, self.stream, p.vf_iters, minibatch_size, p.step_size)
+        step_size = p.step_size * (remaining if p.schedule == "linear" else 1.0)
+        epochs = new_epochs(self.stream, n, p.vf_iters, min(VALUE_MINIBATCH, n), step_size)
+        fit_value(self.value, self.adam, samples, Loss(self.sums), epochs)
 
     def _step_policy(self, samples: Samples) -> None:
         p, net = self.params, self.policy
-        policy_gradient(net, samples, np.arange(len(samples.x), dtype=np.uint32), math.inf, p.entropy_coef, NO_STEP)
+        every_row = np.arange(len(samples.x), dtype=np.uint32)
+        policy_gradient(net, samples, every_row, Loss(new_sums(), entropy_coef=p.entropy_coef), NO_STEP)
         g = -net.gradient
         if np.abs(g).max() <= 1e-8:
             return
@@ -78,9 +90,12 @@ class TRPOLearner:
             net.theta[:] = theta + step / 2**halvings
             log_p, y = log_probabilities(net, samples.discrete, samples.x, samples.actions)
             new = assess(net, samples, log_p, y, p.entropy_coef)
-            if old.objective <= new.objective < math.inf and mean_kl(old, new) <= 1.5 * p.max_kl:
-                return
-        net.theta[:] = theta
+            if old.objective <= new.objective < math.inf and (kl := mean_kl(old, new)) <= 1.5 * p.max_kl:
+                break
+        else:
+            net.theta[:], new, kl = theta, old, 0.0
+        self.sums[KL] += kl, 1
+        self.sums[POLICY_LOSS] += -new.objective, 1
 
 
 def conjugate_gradients(multiply: Callable[[np.ndarray], np.ndarray], b: np.ndarray, iterations: int) -> np.ndarray:
@@ -126,5 +141,9 @@ def mean_kl(old: Assessment, new: Assessment) -> float:
 
 
 TRPO = Algorithm(
-    TRPOParameters, train, check, compile=partial(compile_kernels, train, TRPOParameters()), revised_on=REVISED_ON
+    TRPOParameters,
+    train,
+    check,
+    compile=partial(train_briefly, train, [TRPOParameters.model_validate({**BRIEF, "batch_size": 2})]),
+    revised_on=REVISED_ON,
 )

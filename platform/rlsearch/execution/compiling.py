@@ -11,7 +11,8 @@ from filelock import FileLock
 from rlsearch import catalog
 from rlsearch.spec.job import Job
 
-_SHIPPED = ("ppo", "trpo", "epsilon-greedy", "r-max", "beb", "zeta-r-max", "zeta-eb")
+_SHIPPED: tuple[str, ...] = ("ppo", "trpo", "sac-pendulum", "td3-pendulum", "dqn-cartpole")
+_SHIPPED += ("epsilon-greedy", "r-max", "beb", "zeta-r-max", "zeta-eb")
 
 
 def compile_kernels(job: Job, on_start: Callable[[], None] = lambda: None) -> None:

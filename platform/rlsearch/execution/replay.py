@@ -10,6 +10,7 @@ from rlsearch.execution.ray.local import ray_for
 from rlsearch.execution.user import User
 from rlsearch.execution.worker import execute
 from rlsearch.runs.record import RunRecord
+from rlsearch.runs.scores import DIAGNOSTICS
 from rlsearch.spec import usercode
 from rlsearch.spec.stored import restore
 from rlsearch.study import Study
@@ -42,7 +43,9 @@ def _compare(stored: RunRecord, again: RunRecord) -> pd.DataFrame:
         rows.append((name, *pair, pair[0] == pair[1]))
     episodes = len(stored.episodes.steps), len(again.episodes.steps)
     rows.append(("episodes", *episodes, _same(dict(enumerate(stored.episodes)), dict(enumerate(again.episodes)))))
-    rows.append(("curves", len(stored.curves), len(again.curves), _same(stored.curves, again.curves)))
+    # A run of an earlier release may lack the diagnostics.
+    curves = {name: curve for name, curve in again.curves.items() if name in stored.curves or name not in DIAGNOSTICS}
+    rows.append(("curves", len(stored.curves), len(curves), _same(stored.curves, curves)))
     if stored.policy or again.policy:
         kept = ["kept" if record.policy else "none" for record in (stored, again)]
         rows.append(("policy", kept[0], kept[1], _same(stored.policy or {}, again.policy or {})))

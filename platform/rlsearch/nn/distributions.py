@@ -8,11 +8,12 @@ import math
 
 import numpy as np
 
-from rlsearch.nn.network import Network, forward_rows, log_std_at
-from rlsearch_hosts.jit import kernel, lean_kernel
+from rlsearch.nn.layout import log_std_at
+from rlsearch.nn.network import Network, forward_rows
+from rlsearch_hosts.jit import inner_kernel, lean_kernel
 
 
-@lean_kernel(forceinline=True)
+@inner_kernel()
 def log_sum_exp(y: np.ndarray, i: int) -> float:
     """The logarithm of the sum of exponentials of the logits y[i]."""
     largest, summed = np.float64(y[i, 0]), 0.0
@@ -23,7 +24,7 @@ def log_sum_exp(y: np.ndarray, i: int) -> float:
     return largest + math.log(summed)
 
 
-@lean_kernel()
+@inner_kernel(inlined=False)
 def chunk_log_probabilities(
     net: Network, discrete: bool, actions: np.ndarray, rows: np.ndarray, log_p: np.ndarray
 ) -> None:
@@ -46,13 +47,19 @@ def chunk_log_probabilities(
             net.dy[i, o] = precision * error
 
 
-@kernel()
 def log_probabilities(
     net: Network, discrete: bool, x: np.ndarray, actions: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """The log-probability of each action, up to a constant, and the outputs y[n, outputs] that it came from."""
     log_p, y = np.empty(len(actions)), np.empty(actions.shape, np.float32)
-    rows = np.empty(len(net.y), np.uint32)
+    _log_probabilities(net, discrete, x, actions, np.empty(len(net.y), np.uint32), log_p, y)
+    return log_p, y
+
+
+@lean_kernel()
+def _log_probabilities(
+    net: Network, discrete: bool, x: np.ndarray, actions: np.ndarray, rows: np.ndarray, log_p: np.ndarray, y: np.ndarray
+) -> None:
     for start in range(0, len(actions), len(rows)):
         n = min(len(rows), len(actions) - start)
         for i in range(n):
@@ -62,10 +69,9 @@ def log_probabilities(
         for o in range(net.shape.outputs):
             for i in range(n):
                 y[start + i, o] = net.y[i, o]
-    return log_p, y
 
 
-@lean_kernel(forceinline=True)
+@inner_kernel()
 def _subtract_entropy_slope(y: np.ndarray, dy: np.ndarray, i: int, weight: float) -> None:
     normaliser, entropy = log_sum_exp(y, i), 0.0
     for o in range(y.shape[1]):
@@ -74,7 +80,7 @@ def _subtract_entropy_slope(y: np.ndarray, dy: np.ndarray, i: int, weight: float
         dy[i, o] += weight * math.exp(y[i, o] - normaliser) * (y[i, o] - normaliser + entropy)
 
 
-@lean_kernel(forceinline=True)
+@inner_kernel()
 def chain_to_outputs(
     net: Network, discrete: bool, actions: np.ndarray, rows: np.ndarray, slopes: np.ndarray, entropy_weight: float
 ) -> None:

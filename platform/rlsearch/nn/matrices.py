@@ -18,8 +18,9 @@ from rlsearch.nn.vectors import (
     store,
     total,
     transpose_8x8,
+    where_positive,
 )
-from rlsearch_hosts.jit import lean_kernel
+from rlsearch_hosts.jit import inner_kernel, lean_kernel
 
 
 class Matrix(NamedTuple):
@@ -31,27 +32,27 @@ class Matrix(NamedTuple):
 
 
 ZERO = Matrix(0, 0, 0)
-LINEAR, TANH, TIMES_SLOPE = range(3)
+LINEAR, TANH, RELU, TANH_SLOPE, RELU_SLOPE = range(5)
 
 
-@lean_kernel(forceinline=True)
+@inner_kernel()
 def view(array: np.ndarray, first_column: int) -> Matrix:
     """A two-dimensional array, from `first_column` on."""
     return Matrix(address_of(array) + 4 * first_column, array.strides[0] // 4, 1)
 
 
-@lean_kernel(forceinline=True)
+@inner_kernel()
 def flipped(a: Matrix) -> Matrix:
     """The transpose, good for reading single elements only."""
     return Matrix(a.address, a.column, a.row)
 
 
-@lean_kernel(forceinline=True)
+@inner_kernel()
 def at(a: Matrix, i: int, j: int) -> int:
     return i * a.row + j * a.column
 
 
-@lean_kernel(forceinline=True)
+@inner_kernel()
 def tanh(x: Any) -> Any:
     """A minimax rational function on [-8, 8], within 5e-7 of tanh everywhere."""
     x = clamp(x, -8.0, 8.0)
@@ -61,31 +62,35 @@ def tanh(x: Any) -> Any:
     return x * p / q
 
 
-@lean_kernel(forceinline=True)
+@inner_kernel()
 def _begin(start: Matrix, i: int, j: int) -> Any:
     return load(start.address, at(start, i, j)) if start.address else splat(0.0)
 
 
-@lean_kernel(forceinline=True)
+@inner_kernel()
 def _finish(z: Any, c: Matrix, i: int, j: int, then: int, h: Matrix, step: Step) -> None:
     if then == TANH:
         z = tanh(z)
-    elif then == TIMES_SLOPE:
+    elif then == RELU:
+        z = where_positive(z, z)
+    elif then == TANH_SLOPE:
         activation = load_like(h.address, at(h, i, j), h.row, z)
         z = fma(z * activation, -0.0 - activation, z)
+    elif then == RELU_SLOPE:
+        z = where_positive(load_like(h.address, at(h, i, j), h.row, z), z)
     if step.theta:
         descend_vector(step, c.address, at(c, i, j), c.row, z)
     else:
         store(c.address, at(c, i, j), c.row, z)
 
 
-@lean_kernel(forceinline=True)
+@inner_kernel()
 def product(
     c: Matrix, start: Matrix, a: Matrix, b: Matrix, m: int, k: int, n: int, then: int, h: Matrix, step: Step
 ) -> None:
     """c[m, n] = then(start[m, n] + a[m, k] @ b[k, n]), where n is a multiple of `LANES`.
 
-    `then` is `LINEAR`, `TANH`, or `TIMES_SLOPE`, which multiplies by 1 - h², the slope of tanh where it gave h[m, n].
+    `then` is `LINEAR`, an activation, or one's `SLOPE`, which multiplies by its slope where it gave h[m, n].
     Unless `step` is `NO_STEP`, c is a part of the gradient, and the result goes to Adam and not into c.
     """
     for j in range(0, n, LANES):
@@ -110,7 +115,7 @@ def product(
             _finish(z0 + z1, c, i, j, then, h, step)
 
 
-@lean_kernel(forceinline=True)
+@inner_kernel()
 def add_dots(y: np.ndarray, a: Matrix, b: Matrix, k: int) -> None:
     """y[m, n] += a[m, k] @ b[n, k]ᵀ, for an n too small to fill a vector. k is a multiple of `LANES`."""
     m, n = y.shape
@@ -134,7 +139,7 @@ def add_dots(y: np.ndarray, a: Matrix, b: Matrix, k: int) -> None:
             y[i, j] += total(z0)
 
 
-@lean_kernel(forceinline=True)
+@inner_kernel()
 def sum_rows(c: Matrix, start: Matrix, a: Matrix, m: int, n: int, step: Step) -> None:
     """c[1, n] = start[1, n] + the sum of the rows of a[m, n]. `step` is as in `product`."""
     for j in range(0, n, LANES):
@@ -144,11 +149,11 @@ def sum_rows(c: Matrix, start: Matrix, a: Matrix, m: int, n: int, step: Step) ->
         _finish(z, c, 0, j, LINEAR, ZERO, step)
 
 
-@lean_kernel(forceinline=True)
-def transpose(c: Matrix, a: Matrix, n: int) -> None:
-    """c[n, n] = a[n, n]ᵀ. Both are stored in strips of `LANES` columns, as a network's weights are."""
+@inner_kernel()
+def transpose(c: Matrix, a: Matrix, m: int, n: int) -> None:
+    """c[n, m] = a[m, n]ᵀ. Both are stored in strips of `LANES` columns, as a network's weights are."""
     for j in range(0, n, 8):
-        for i in range(0, n, 8):
+        for i in range(0, m, 8):
             source, target = at(a, i, j - j % LANES) + j % LANES, at(c, j, i - i % LANES) + i % LANES
             transpose_8x8(a.address, source, c.address, target)
 

@@ -18,7 +18,7 @@ from numba.core import cgutils
 from numba.core.codegen import get_host_cpu_features
 from numba.extending import lower_builtin, models, register_model, type_callable
 
-from rlsearch_hosts.jit import lean_kernel
+from rlsearch_hosts.jit import inner_kernel
 
 intrinsic: Any = numba.extending.intrinsic  # its own annotations count `typing` among the caller's arguments
 
@@ -37,7 +37,7 @@ def aligned_zeros(rows: int, columns: int) -> np.ndarray:
     return spare[start : start + rows * columns].reshape(rows, columns)
 
 
-@lean_kernel(forceinline=True)
+@inner_kernel()
 def address_of(array: np.ndarray) -> Any:
     return np.intp(array.ctypes.data)
 
@@ -147,6 +147,16 @@ def clamp(typing: Any, x: Any, low: Any, high: Any) -> Any:
         return builder.select(builder.fcmp_ordered("<", high, x), high, x)
 
     return x(x, low, high), _lanewise(emit)
+
+
+@intrinsic
+def where_positive(typing: Any, test: Any, x: Any) -> Any:
+    """`x` in the lanes where `test` is above 0 or NaN, and 0 in the others."""
+
+    def emit(builder: Any, test: Any, x: Any) -> Any:
+        return builder.select(builder.fcmp_unordered(">", test, x.type(None)), x, x.type(None))
+
+    return x(test, x), _lanewise(emit)
 
 
 @intrinsic

@@ -8,8 +8,10 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
+from rlsearch import catalog
 from rlsearch.errors import InputError, as_input_error
 from rlsearch.runs.record import RunKey
+from rlsearch.runs.scores import DIAGNOSTICS
 from rlsearch.study import Study
 from rlsearch.study.files import require_marked, write_listed
 from rlsearch.study.writer import StudyWriter
@@ -91,7 +93,9 @@ def examine(
     with Study(folder) as study:
         claims = {study.config_named(config): claim for config, claim in (claims or {}).items()}
         results = study.results(curves=False)
-        results.curves = study.curves(featured_configs(results, claims, fitted))
+        results.curves = curves = study.curves(featured_configs(results, claims, fitted))
+        if results.settings.get("algorithm") in catalog.ALGORITHMS:  # Their diagnostics are for TensorBoard.
+            results.curves = curves[~curves["metric"].isin(DIAGNOSTICS)]
     return analyse(results, claims, distributions=distributions, fitted=fitted, time_limit=time_limit, seed=seed)
 
 

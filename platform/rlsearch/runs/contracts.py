@@ -33,6 +33,8 @@ class Algorithm:
     """Compiles, or loads from the cache, every kernel that a run on this environment uses. Never steps it."""
     resources: Callable[[Any], dict[str, float]] = lambda params: {"CPU": 1}
     """What one run asks of Ray."""
+    memory: Callable[[Any, gymnasium.Space, gymnasium.Space, int], int] = lambda params, seen, actions, steps: 0
+    """The bytes that a run comes to hold beside its process's own, from its observations, actions and steps."""
     scores: tuple[str, ...] | None = RETURN_SCORES
     """The scores that a run gives, the default objective first; None if they aren't known beforehand."""
     libraries: tuple[str, ...] = ("numpy", "numba")

@@ -54,7 +54,8 @@ class Run:
         """Further facts to store with the run, as JSON."""
         self.envs: list[gymnasium.Env] = []
         """Those made so far."""
-        self._make_env, self._on_progress, self._on_device = make_env, on_progress, on_device
+        self.on_device = on_device
+        self._make_env, self._on_progress = make_env, on_progress
         self._make_folder, self._closing = make_folder, ExitStack()
         self._made: Counter[Stream] = Counter()
         self._episodes: list[Series] = []
@@ -63,7 +64,7 @@ class Run:
     def make_env(self, evaluation: bool = False) -> SeededEnv:
         """A new environment, with a seed that no other has. A device gives only one, which serves evaluation too."""
         stream: Stream = "evaluation" if evaluation else "environment"
-        if not (self._on_device and self.envs):
+        if not (self.on_device and self.envs):
             self.envs.append(self._make_env())
         elif not evaluation and self._made[stream]:
             raise ValueError("this host is one machine, so a run has only one environment to train on")

@@ -8,6 +8,8 @@ from rlsearch.runs.record import Series
 
 FALLBACK = "average_return"
 """What the objective `score` means in a study none of whose runs gives a `score` of its own."""
+DIAGNOSTICS = ("value_loss", "policy_loss", "entropy", "kl", "clip_fraction", "explained_variance", "q_value")
+"""The further curves of the built-in learners with networks, each where it applies."""
 CURVE_EVERY = 1_000
 CURVE_WINDOW = 5_000
 

@@ -53,7 +53,8 @@ def explain(error: ValidationError, model: type[BaseModel] | None = None) -> str
         if model and part in names:
             model = _model_in(model.model_fields[str(part)].annotation)
     if fault["type"] == "extra_forbidden":
-        problem = f"unknown name. {suggest(path[-1], names)}"
+        hint = instead_of(path[-1], model) if model and len(path) == 1 else suggest(path[-1], names)
+        problem = f"unknown name. {hint}"
     elif fault["type"] == "missing":
         problem = "is required"
     elif fault["input"] is None and fault["type"].endswith("_type"):
@@ -63,6 +64,11 @@ def explain(error: ValidationError, model: type[BaseModel] | None = None) -> str
     else:
         problem = f"{fault['msg'].removeprefix('Input ').removeprefix('Value ')}, got {fault['input']!r:.80}"
     return f"{'.'.join(path)}: {problem}" if path else problem
+
+
+def instead_of(name: str, model: type[BaseModel]) -> str:
+    """The end of a message about a `name` that `model` doesn't have."""
+    return getattr(model, "other_names", {}).get(name.lower()) or suggest(name, model.model_fields)
 
 
 def _model_in(annotation: Any) -> type[BaseModel] | None:

@@ -4,7 +4,7 @@ import hashlib
 import os
 from collections.abc import Mapping
 from contextlib import closing
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -35,6 +35,8 @@ class CheckedSearch:
     jobs: dict[str, Job]
     """By stage."""
     secrets: Secrets
+    spaces: dict[str, tuple[gymnasium.Space, gymnasium.Space]] = field(default_factory=dict, kw_only=True)
+    """Each stage's observations and actions, once `check_fit` has seen them."""
 
     @property
     def values(self) -> list[Any]:
@@ -45,7 +47,7 @@ class CheckedSearch:
         """Refuse the search unless its algorithm can run each of `configs` on each stage's host."""
         for stage, job in self.jobs.items():
             with usercode.inside(job.folder):
-                _check_fit(job, run_seed(self.search.seed, stage, 0), configs)
+                self.spaces[stage] = _check_fit(job, run_seed(self.search.seed, stage, 0), configs)
 
     def settings(self, out: Path) -> dict[str, Any]:
         """The search as a study in `out` stores it."""
@@ -98,7 +100,7 @@ def check_search(search: Search, base: Path) -> CheckedSearch:
         with within("params"):
             space = Space(search.params, algorithm.params)
         search = search.changed(
-            params=space.filled_in(),
+            params=space.filled_in(search.configs),
             configs=as_data(search.configs),
             host_params=jobs["search"].host_params,
             steps=jobs["search"].steps,
@@ -195,7 +197,7 @@ def _confirmation(search: Search, confirm: Confirm, job: Job, base: Path) -> tup
     return job, search.changed(confirm={"top": confirm.top, **filled})
 
 
-def _check_fit(job: Job, seed: int, configs: dict[str, dict[str, Any]]) -> None:
+def _check_fit(job: Job, seed: int, configs: dict[str, dict[str, Any]]) -> tuple[gymnasium.Space, gymnasium.Space]:
     """Build the environment once, and have the algorithm look at it with each configuration."""
     with within(f"host {job.host_name}"), usercode.user_errors(job.folder, plain=ValueError):
         env = job.make_env(seed)
@@ -210,3 +212,4 @@ def _check_fit(job: Job, seed: int, configs: dict[str, dict[str, Any]]) -> None:
                 raise InputError(
                     f"algorithm: {job.algorithm_name} can't run{which} on {job.host_name}: {error}"
                 ) from None
+        return env.observation_space, env.action_space

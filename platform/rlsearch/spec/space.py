@@ -5,7 +5,7 @@ import math
 import random
 import zlib
 from collections import ChainMap
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
@@ -16,7 +16,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from rlsearch.errors import InputError, suggest
 from rlsearch.runs.nesting import flatten, nest
-from rlsearch.runs.validation import explain, respell, validate, within
+from rlsearch.runs.validation import explain, instead_of, respell, validate, within
 from rlsearch.spec.distributions import (
     LEFT_OUT,
     By,
@@ -56,7 +56,7 @@ class Space:
         for name, distribution in self._distributions.items():
             with within(name):
                 self._check(name, distribution)
-        needs = {name: d.needs for name, d in self._distributions.items()}
+        needs = {name: self._needs(d) for name, d in self._distributions.items()}
         try:
             self._order = [name for name in TopologicalSorter(needs).static_order() if name in needs]
         except CycleError as error:
@@ -127,7 +127,7 @@ class Space:
         for name in self._order:
             distribution = self._distributions[name]
             if name not in values and not distribution.random and name not in self.grid:
-                known = ChainMap(values, self._defaults)
+                known = self._with_defaults(values)
                 if all(need in known for need in distribution.needs):
                     with within(name):
                         _put(values, name, distribution.draw(name, known, lambda label, domain: None))
@@ -137,10 +137,16 @@ class Space:
         """`values` checked as a whole, with every default filled in."""
         return flatten(validate(self._model, nest(values)).model_dump(mode="json"))
 
-    def filled_in(self) -> dict[str, Any]:
-        """`data`, with the defaults that it leaves unsaid."""
+    def filled_in(self, configs: Iterable[Mapping[str, Any]] = ()) -> dict[str, Any]:
+        """`data`, with the defaults that it leaves unsaid, but for those that may differ between configurations."""
         given = {name.split(".")[0] for name in self.data}
-        defaults = {name: value for name, value in self._defaults.items() if name not in given}
+        fixed = {name: self.data[name] for name, d in self._distributions.items() if isinstance(d, Fixed)}
+        varying = (self.data.keys() - fixed.keys()) | {str(name).lower() for config in configs for name in config}
+        defaults = {
+            name: value
+            for name, value in {**self._defaults, **self._model.implied(fixed)}.items()
+            if name not in given and varying.isdisjoint(self._model.deciders.get(name, ()))
+        }
         return {**self.data, **flatten(as_data(defaults))}
 
     def _locate(self, values: Values, method: Callable[[Distribution], Callable[[Any, Values], Any]]) -> dict[str, Any]:
@@ -149,6 +155,14 @@ class Space:
             with suppress(InputError):  # A named configuration may have values that no draw would.
                 found[name] = method(self._distributions[name])(values[name], values)
         return found
+
+    def _with_defaults(self, values: dict[str, Any]) -> Values:
+        return ChainMap(values, self._model.implied(values), self._defaults)
+
+    def _needs(self, distribution: Distribution) -> list[str]:
+        """What must be known before it is drawn, with whatever decides a default that it needs."""
+        defaults = [need for need in distribution.needs if need not in self._distributions]
+        return [*distribution.needs, *(name for need in defaults for name in self._model.deciders.get(need, ()))]
 
     def _read(self, params: Mapping[str, Any], prefix: str) -> None:
         for key, data in params.items():
@@ -165,7 +179,7 @@ class Space:
         fields = self._model.model_fields
         head = name.split(".")[0]
         if head not in fields and self._model.model_config.get("extra") == "forbid":
-            raise InputError(f"unknown parameter. {suggest(head, fields)}")
+            raise InputError(f"unknown parameter. {instead_of(head, self._model)}")
         for need in distribution.needs:
             if need not in self._distributions and need not in self._defaults:
                 raise InputError(
@@ -192,15 +206,15 @@ class Space:
     def _try(self, name: str, values: dict[str, Any], pick: Pick, seed: list[int] | None, waiting: list[str]) -> bool:
         """Put the value of `name` in `values`, unless it needs one that is still `waiting`."""
         distribution = self._distributions[name]
-        if any(need in waiting for need in distribution.needs):
+        if any(need in waiting for need in self._needs(distribution)):
             return False
         with within(name):
             if not isinstance(distribution, Computed):
-                _put(values, name, distribution.draw(name, ChainMap(values, self._defaults), pick))
+                _put(values, name, distribution.draw(name, self._with_defaults(values), pick))
                 return True
             if distribution.domain is None:
                 raise InputError("a stored search holds no sample_from function. Run the Python search file instead")
-            known = {key: value for key, value in {**self._defaults, **values}.items() if key not in waiting}
+            known = {key: value for key, value in self._with_defaults(values).items() if key not in waiting}
             try:
                 value = _seeded_call(distribution, Config(nest(known)), generator(seed or [], name))
             except Exception as error:

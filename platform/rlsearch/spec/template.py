@@ -20,6 +20,8 @@ from rlsearch_hosts.parameters import Parameters
 
 STEPS = 100_000
 """For a host with no default of its own."""
+_EXAMPLES = {"sac": "sac-pendulum", "td3": "td3-pendulum", "dqn": "dqn-cartpole"}
+"""Shipped searches to start from, for the algorithms that have none of their own name."""
 _HELPERS = ("by", "grid", "horizon", "pow2")
 _OF_TUNE = ("choice", "loguniform", "randint", "uniform")
 
@@ -44,7 +46,7 @@ def write_template(algorithm_name: str, host_name: str | None, file: Path | None
     # The user's own modules may not be written yet, so they aren't looked for.
     own_algorithm = catalog.is_own(algorithm_name)
     algorithm = None if own_algorithm else catalog.algorithm(algorithm_name, usercode.load)
-    shipped = searchfile.shipped().get(algorithm_name)
+    shipped = searchfile.shipped().get(_EXAMPLES.get(algorithm_name, algorithm_name))
     example = searchfile.load(shipped) if shipped else None
     host_name = catalog.spelling(host_name or (str(example.host) if example else "ur5-sim"), catalog.HOSTS)
     host = None if catalog.is_own(host_name) else catalog.host(host_name, usercode.load)

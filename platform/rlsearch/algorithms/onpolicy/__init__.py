@@ -1,1 +1,1 @@
-"""What PPO and TRPO share. `training.py` is the loop; `network.py` and the files below it are the arithmetic."""
+"""What PPO and TRPO share. `agent.py` is the loop, and `rollout.py` collects its steps."""

@@ -1,28 +1,49 @@
 """What PPO and TRPO share: two networks, and the batches that they learn from."""
 
-import copy
-from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
 
 import gymnasium
 import numpy as np
 
-from rlsearch.algorithms.onpolicy.advantages import gae
+from rlsearch.algorithms.neural.diagnostics import ENTROPY, EXPLAINED_VARIANCE, Diagnostics
+from rlsearch.algorithms.neural.environments import TRUNCATED, Environments, Episodes
+from rlsearch.algorithms.neural.policy import DISCRETE, GAUSSIAN, Actor, evaluate
+from rlsearch.algorithms.onpolicy.advantages import RewardScaler, gae
+from rlsearch.algorithms.onpolicy.conventions import BASELINES, Conventions
 from rlsearch.algorithms.onpolicy.parameters import OnPolicyParameters
-from rlsearch.algorithms.onpolicy.policy import Actor, Policy, count_inputs, count_outputs
-from rlsearch.algorithms.onpolicy.rollout import TRUNCATED, Batch, Rollout, finished_episodes, first_steps, new_batch
+from rlsearch.algorithms.onpolicy.rollout import Batch, fill, new_batch
 from rlsearch.errors import Diverged
 from rlsearch.nn.distributions import log_probabilities
-from rlsearch.nn.filter import Filter, absorb, new_filter, normalise
-from rlsearch.nn.network import Network, initial_layers, new_network, predict
+from rlsearch.nn.filter import absorb, baselines_filter, no_filter, normalise, wrapper_filter
+from rlsearch.nn.initial import Init, initial_layers
+from rlsearch.nn.layout import log_std_of
+from rlsearch.nn.network import new_network, predict
 from rlsearch.runs.bounds import needs_scaling
-from rlsearch.runs.run import Run
+from rlsearch.runs.run import Run, SeededEnv
 from rlsearch.runs.time_limit import has_long_unregistered_limit
 from rlsearch.runs.true_rewards import rescales_rewards
-from rlsearch_hosts.compiled import is_compiled
+from rlsearch_hosts import compiled
 from rlsearch_hosts.draws import new_stream
 
-REVISED_ON = (needs_scaling, rescales_rewards, has_long_unregistered_limit)
+
+def _has_inexact_twin(env: gymnasium.Env) -> bool:
+    return not getattr(compiled.form_of(env), "exact", True)
+
+
+REVISED_ON = (needs_scaling, rescales_rewards, has_long_unregistered_limit, _has_inexact_twin)
+
+
+class Options(NamedTuple):
+    """What PPO lets its user choose, under the same names. TRPO has these defaults."""
+
+    conventions: Conventions = BASELINES
+    normalize_observations: bool = True
+    normalize_rewards: bool = False
+    normalize_advantages: bool = True
+    init: Init = "normc"
+    log_std_init: float = 0.0
 
 
 class Samples(NamedTuple):
@@ -34,101 +55,96 @@ class Samples(NamedTuple):
     advantages: np.ndarray  # (n,)
     old_log_p: np.ndarray  # (n,)
     old_y: np.ndarray  # (n, outputs): the policy's means or logits before the update
+    targets: np.ndarray  # (n,): of the value
+    old_values: np.ndarray  # (n,)
 
 
 class Agent:
-    def __init__(self, params: OnPolicyParameters, run: Run) -> None:
-        self._params, self._run = params, run
-        self._env, self._seed = env, _ = run.make_env()
-        inputs, outputs = count_inputs(env.observation_space), count_outputs(env.action_space)
-        weights, sizes = run.seeds.generator("weights"), [inputs, *[params.hidden_size] * params.hidden_layers]
-        self.policy_net = new_network(initial_layers([*sizes, outputs], 0.01, weights))
-        self.value_net = new_network(initial_layers([*sizes, 1], 1.0, weights))
+    def __init__(self, params: OnPolicyParameters, run: Run, made: list[SeededEnv], options: Options) -> None:
+        self._params, self._run, self._options = params, run, options
+        self._envs = envs = Environments(run, made, params.max_episode_steps, options.conventions.scales_actions)
+        weights, sizes = run.seeds.generator("weights"), [envs.inputs, *params.widths]
+        self.policy_net, self.value_net = (
+            new_network(initial_layers([*sizes, outputs], options.init, weights, gain), params.activation)
+            for outputs, gain in ((envs.actions, 0.01), (1, 1.0))
+        )
+        if not envs.discrete:
+            log_std_of(self.policy_net.shape, self.policy_net.theta)[:] = options.log_std_init
         self.shuffling = new_stream(run.seeds.generator("shuffling"))
-        self._filter = new_filter(inputs)
-        discrete = isinstance(env.action_space, gymnasium.spaces.Discrete)
-        actor = Actor(self.policy_net, discrete, self._filter.mean, self._filter.std)
-        self._policy = Policy(actor, env.action_space, env.observation_space)
+        self.diagnostics = Diagnostics(run)
+        self._each_step = options.normalize_observations and options.conventions.filters_each_step
+        self._each_batch = options.normalize_observations and not self._each_step
+        new_filter = wrapper_filter if self._each_step else baselines_filter if self._each_batch else no_filter
+        self._actor = Actor(self.policy_net, DISCRETE if envs.discrete else GAUSSIAN, new_filter(envs.inputs))
+        self._scale_rewards = RewardScaler(len(made), params.gamma)
 
-    def batches(self) -> Iterator[tuple[Samples, np.ndarray, float]]:
-        """Each batch, its value targets, and the share of the run that was left before it. Update between two."""
-        params, run, discrete = self._params, self._run, self._policy.actor.discrete
-        rollout = Rollout(self._policy, self._env, self._seed, params.max_episode_steps)
-        batch = new_batch(params.batch_size, self.policy_net.shape.inputs, self.policy_net.shape.outputs)
-        noise, rest = run.seeds.generator("actions"), getattr(self._env.unwrapped, "rest", lambda: None)
-        steps = completed_steps = 0
-        episode_return = np.zeros(1)
-        while (completed_steps if run.whole_batches else steps) < run.steps:
-            remaining = 1 - completed_steps / run.steps
-            batch.actions[:] = (noise.gumbel if discrete else noise.standard_normal)(size=batch.actions.shape)
-            if cut_short := not run.counts(steps + params.batch_size):
-                batch = first_steps(batch, run.steps - steps)
-            rollout.fill(batch)
-            rest()  # a real machine must not move on while we compute
-            ends, returns = finished_episodes(batch.true_rewards, batch.ended, episode_return)
-            if len(ends):
-                run.add_episodes(steps + ends, returns)
-                completed_steps = steps + int(ends[-1])
-            steps += len(batch.rewards)
-            if cut_short:  # Nothing is learnt from a part of a batch, so a run is the start of any longer one.
-                run.progress(steps)
-                return
-
-            advantages, targets = estimate(params, self.value_net, self._filter, batch)
-            absorb(self._filter, batch.observations[:-1])
-            x = _filtered(self._filter, batch.observations[:-1])
-            old = log_probabilities(self.policy_net, discrete, x, batch.actions)
-            yield Samples(discrete, x, batch.actions, advantages, *old), targets, remaining
-            if not (np.isfinite(self.policy_net.theta).all() and np.isfinite(self.value_net.theta).all()):
-                raise Diverged(f"the networks' weights are not finite after {steps:,} steps")
-            run.progress(steps)
+    def batches(self) -> Iterator[tuple[Samples, float]]:
+        """Each batch, and the share of the run that is left, for schedules. Update between two."""
+        run, envs, size = self._run, self._envs, self._params.batch_size
+        batch, episodes = new_batch(size, envs.count, envs.inputs, envs.actions), Episodes(run, envs.count)
+        batch.observations[size:] = envs.start()
+        noise = run.seeds.generator("actions")
+        while (episodes.last_end if run.whole_batches else episodes.steps) < run.steps:
+            done = {"episodes": episodes.last_end, "before": episodes.steps, "after": episodes.steps + size}
+            batch.observations[: envs.count] = batch.observations[size:]
+            batch.actions[:] = (noise.gumbel if envs.discrete else noise.standard_normal)(size=batch.actions.shape)
+            whole = run.counts(episodes.steps + size)
+            self._collect(batch, size if whole else run.steps - episodes.steps, episodes)
+            if whole:  # Nothing is learnt from a part of a batch, so a run is the start of any longer one.
+                samples = self._prepare(batch)
+                yield samples, max(0.0, 1 - done[self._options.conventions.progress] / run.steps)
+                if not (np.isfinite(self.policy_net.theta).all() and np.isfinite(self.value_net.theta).all()):
+                    raise Diverged(f"the networks' weights are not finite after {episodes.steps:,} steps")
+                if episodes.steps >= self.diagnostics.next_point or not run.counts(episodes.steps + size):
+                    self._diagnose(samples, episodes.steps)
+            run.progress(episodes.steps)
 
     def evaluate(self) -> None:
-        """Store the policy, and score it on episodes that training never saw.
+        evaluate(self._actor, self._envs, self._params.eval_episodes, self._run)
 
-        Training is over, so its environment serves. A new one would lack what that has kept, such as a wrapper's
-        running means.
-        """
-        params, run = self._params, self._run
-        run.policy = self._policy.to_arrays(params.hidden_size)
-        evaluation = Rollout(self._policy, self._env, run.seeds.integer("evaluation"), params.max_episode_steps)
-        run.scores["eval_return"] = float(evaluation.play(params.eval_episodes).mean())
+    def _collect(self, batch: Batch, steps: int, episodes: Episodes) -> None:
+        """A large batch comes in pieces, between which the run can be stopped. A real machine's comes whole."""
+        piece = steps if self._envs.in_real_time else max(self._run.steps // 20, 1)
+        for start in range(0, steps, piece):
+            if start:
+                self._run.progress(episodes.steps)
+            rows = slice(start, min(start + piece, steps))
+            fill(self._actor, self._envs, batch, rows.start, rows.stop, self._each_step)
+            self._envs.rest()
+            episodes.add(batch.true_rewards[rows], batch.ended[rows])
 
+    def _prepare(self, batch: Batch) -> Samples:
+        p, options, f, n = self._params, self._options, self._actor.filter, len(batch.rewards)
+        if options.normalize_rewards:
+            self._scale_rewards(batch.rewards, batch.ended)
+        if p.bootstrap_time_limit and len(cut := np.flatnonzero(batch.ended == TRUNCATED)):
+            normalise(f, finals := batch.following[cut], finals)
+            batch.rewards[cut] += p.gamma * self._values(finals)
+        normalise(f, batch.observations[n:], batch.x[n:])
+        values = self._values(batch.x)
+        standardise = options.normalize_advantages and not options.conventions.standardises_minibatches
+        advantages, targets = gae(batch.rewards, batch.ended, values, p.gamma, p.lam, standardise)
+        if self._each_batch:
+            absorb(f, batch.observations[:n])
+            normalise(f, batch.observations[:n], batch.x)
+        old = log_probabilities(self.policy_net, self._envs.discrete, batch.x, batch.actions)
+        return Samples(self._envs.discrete, batch.x[:n], batch.actions, advantages, *old, targets, values[:n])
 
-def estimate(params: OnPolicyParameters, value_net: Network, f: Filter, batch: Batch) -> tuple[np.ndarray, np.ndarray]:
-    """The batch's standardised advantages and value targets."""
-
-    def values(observations: np.ndarray) -> np.ndarray:
-        y = np.empty((len(observations), 1), np.float32)
-        predict(value_net, _filtered(f, observations), y)
+    def _values(self, x: np.ndarray) -> np.ndarray:
+        predict(self.value_net, x, y := np.empty((len(x), 1), np.float32))
         return y.ravel()
 
-    rewards = batch.rewards
-    if params.bootstrap_time_limit:
-        rewards, cut = rewards.copy(), batch.ended == TRUNCATED
-        rewards[cut] += params.gamma * values(batch.finals[cut])
-    return gae(rewards, batch.ended, values(batch.observations), params.gamma, params.lam)
-
-
-def _filtered(f: Filter, observations: np.ndarray) -> np.ndarray:
-    x = np.empty_like(observations)
-    normalise(f.mean, f.std, observations, x)
-    return x
-
-
-def compile_kernels(train: Callable[[Any, Run], None], params: OnPolicyParameters, env: gymnasium.Env) -> None:
-    """Train briefly, through `step` and, if `env` is compiled, on a copy of it. No kernel depends on a shape."""
-    brief = params.model_copy(update={"batch_size": 2, "eval_episodes": 1})
-    train(brief, Run(2, 0, _OneStep))
-    if is_compiled(env):
-        train(brief, Run(2, 0, lambda: copy.deepcopy(env)))
-
-
-class _OneStep(gymnasium.Env):
-    observation_space = action_space = gymnasium.spaces.Box(-1, 1, (1,))
-
-    def reset(self, **arguments: Any) -> Any:
-        return [0], {}
-
-    def step(self, action: Any) -> Any:
-        return [0], action[0], True, False, {}
+    @np.errstate(all="ignore")
+    def _diagnose(self, samples: Samples, steps: int) -> None:
+        """The entropy and the explained variance are those of the latest batch."""
+        sums = self.diagnostics.sums
+        if samples.discrete:
+            p = np.exp(logits := samples.old_y - samples.old_y.max(axis=1, keepdims=True))
+            totals = p.sum(axis=1)
+            sums[ENTROPY] = (np.log(totals) - (p * logits).sum(axis=1) / totals).sum(), len(p)
+        else:
+            log_std = log_std_of(self.policy_net.shape, self.policy_net.theta)
+            sums[ENTROPY] = log_std.sum() + len(log_std) * math.log(2 * math.pi * math.e) / 2, 1
+        if variance := samples.targets.var():
+            sums[EXPLAINED_VARIANCE] = 1 - (samples.targets - samples.old_values).var() / variance, 1
+        self.diagnostics.report(steps)

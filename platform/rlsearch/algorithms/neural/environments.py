@@ -1,0 +1,173 @@
+"""A run's environments, stepped in compiled code where they have a compiled form, and through `step` otherwise.
+
+Both ways give the same numbers. A learner's action is flat: one-hot, or around -1 to 1 before it is scaled and clipped.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from gymnasium import spaces
+
+from rlsearch.errors import Diverged
+from rlsearch.runs.bounds import Scaling
+from rlsearch.runs.run import Run, SeededEnv
+from rlsearch.runs.time_limit import episode_limit, note_cut
+from rlsearch.runs.true_rewards import TrueRewards
+from rlsearch_hosts import compiled
+from rlsearch_hosts.indirect import call
+from rlsearch_hosts.jit import inner_kernel, lean_kernel
+
+TERMINATED, TRUNCATED = 1, 2
+
+
+def count_inputs(observation_space: spaces.Space) -> int:
+    """The length of a flattened observation. Raises ValueError if it has none."""
+    if not observation_space.is_np_flattenable or not spaces.flatdim(observation_space):
+        raise ValueError(f"it needs observations of a fixed size, and these are {observation_space}")
+    return spaces.flatdim(observation_space)
+
+
+def count_actions(action_space: spaces.Space, *kinds: type[spaces.Space]) -> int:
+    """The length of a flattened action. Raises ValueError unless the space is of one of these kinds."""
+    if not isinstance(action_space, kinds) or not spaces.flatdim(action_space):
+        names = " or ".join(kind.__name__ for kind in kinds)
+        raise ValueError(f"it needs {names} actions, and this environment's are {action_space}")
+    return spaces.flatdim(action_space)
+
+
+class Compiled(NamedTuple):
+    """The environments as kernels take them."""
+
+    step: int  # an address, or 0 if Python steps them
+    reset: int
+    states: np.ndarray  # (envs,): addresses
+    ages: np.ndarray  # (envs,): the steps of each one's episode so far
+    limit: int
+    bounds: np.ndarray  # (4, actions): the scaling's centre and radius, and the lowest and highest action
+    scaled: np.ndarray  # (actions,): room for an action
+    outcome: np.ndarray  # (3,): and for what comes of it
+
+
+class Environments:
+    """Several of one host. Each starts a new episode by itself when one ends."""
+
+    def __init__(self, run: Run, made: list[SeededEnv], max_episode_steps: int, scales_actions: bool = True) -> None:
+        self._run, self._asked_limit, self.count = run, max_episode_steps, len(made)
+        envs, self._seeds = zip(*made, strict=True)
+        self.observation_space, self.action_space = envs[0].observation_space, envs[0].action_space
+        self.inputs, self.actions = spaces.flatdim(self.observation_space), spaces.flatdim(self.action_space)
+        self.discrete = isinstance(self.action_space, spaces.Discrete)
+        self.scaling = Scaling.to(self.action_space) if scales_actions else Scaling.none(self.actions)
+        self._scales = not self.scaling.changes_nothing
+        self.rest = getattr(envs[0].unwrapped, "rest", lambda: None)
+        """Call it before slow work, so that a real machine doesn't move on meanwhile."""
+        self.in_real_time = run.on_device or hasattr(envs[0].unwrapped, "rest")
+        forms = [compiled.form_of(env) for env in envs]
+        self.are_compiled = None not in forms
+        run.details["stepped_by"] = "kernel" if self.are_compiled else "gymnasium"
+        self._envs: list[Any] = forms if self.are_compiled else list(envs)
+        self._true = [TrueRewards(env) for env in envs]
+        self._limit = episode_limit(envs[0], max_episode_steps)
+
+    def start(self, seed: int | None = None) -> np.ndarray:
+        """Reset them all with their own seeds, or only the first with `seed`. Returns observations[envs, inputs]."""
+        seeds = self._seeds if seed is None else [seed]
+        first = np.array([self._flat(env.reset(seed=own)[0]) for env, own in zip(self._envs, seeds, strict=False)])
+        self._kernels = [compiled.Kernels(env.state) for env in self._envs if self.are_compiled]
+        addresses = (self._kernels[0].step, self._kernels[0].reset) if self._kernels else (0, 0)
+        states, ages = np.array([each.state for each in self._kernels], np.intp), np.zeros(len(seeds), np.intp)
+        low, high = (np.ravel(getattr(self.action_space, *end)) for end in (("low", 0), ("high", 1)))
+        with np.errstate(over="ignore"):
+            bounds = np.array(np.broadcast_arrays(*self.scaling, low, high), np.float32)
+        self.compiled = Compiled(*addresses, states, ages, self._limit, bounds, bounds[0].copy(), np.zeros(3))
+        return first
+
+    def step(self, e: int, action: np.ndarray, following: np.ndarray) -> tuple[float, float, int]:
+        """Step environment e, and write what it shows. Returns the reward, the task's own, and how it ended, if so."""
+        observation, given, terminated, truncated, _ = self._envs[e].step(self._as_given(action))
+        reward = given if type(given) is float else np.asarray(given, float).item()
+        if not math.isfinite(reward):
+            raise Diverged(f"a reward is {reward}")
+        following[:] = self._flat(observation)
+        ages = self.compiled.ages
+        ages[e] += 1
+        ended = TERMINATED if terminated else TRUNCATED if truncated or ages[e] >= self._limit else 0
+        if ended:
+            ages[e] = 0
+            if not (terminated or truncated or self._asked_limit):
+                note_cut(self._run, self._envs[e], self._limit)
+            if not np.isfinite(following).all():  # A policy checks every observation but an episode's last.
+                raise Diverged("an observation is not finite")
+        return reward, self._true[e](reward), ended
+
+    def reset(self, e: int) -> np.ndarray:
+        return self._flat(self._envs[e].reset()[0])
+
+    def _flat(self, observation: Any) -> np.ndarray:
+        if not isinstance(self.observation_space, spaces.Box):
+            observation = spaces.flatten(self.observation_space, observation)
+        flat = np.asarray(observation, np.float32).ravel()
+        if len(flat) != self.inputs:
+            raise ValueError(f"an observation of {len(flat)} numbers doesn't fit {self.observation_space}")
+        return flat
+
+    def _as_given(self, action: np.ndarray) -> Any:
+        space: Any = self.action_space
+        if self.discrete:
+            return int(space.start + action.argmax())
+        if self._scales:
+            action = self.scaling.centre + self.scaling.radius * action
+        action = np.minimum(np.maximum(action.reshape(space.shape), space.low), space.high)
+        return np.asarray(action if space.dtype.kind == "f" else np.rint(action), space.dtype)
+
+
+@inner_kernel(inlined=False)
+def step_compiled(
+    envs: Compiled, e: int, action: np.ndarray, following: np.ndarray, observation: np.ndarray
+) -> tuple[float, int]:
+    """`Environments.step`. It also writes the `observation` that the next step starts from, after any reset."""
+    for j in range(len(action)):
+        scaled = envs.bounds[0, j] + envs.bounds[1, j] * action[j]
+        envs.scaled[j] = min(max(scaled, envs.bounds[2, j]), envs.bounds[3, j])
+    call(envs.step, (envs.states[e], envs.scaled, following, envs.outcome))
+    envs.ages[e] += 1
+    ended = TERMINATED if envs.outcome[1] else TRUNCATED if envs.outcome[2] or envs.ages[e] >= envs.limit else 0
+    if ended:
+        envs.ages[e] = 0
+        call(envs.reset, (envs.states[e], observation))
+    else:
+        for j in range(len(observation)):
+            observation[j] = following[j]
+    return envs.outcome[0], ended
+
+
+class Episodes:
+    """Gives a run the episodes that end among its steps. Its environments take turns, a step each."""
+
+    def __init__(self, run: Run, envs: int) -> None:
+        self._run, self._carried = run, np.zeros(envs)
+        self.steps = 0
+        self.last_end = 0
+
+    def add(self, rewards: np.ndarray, ended: np.ndarray) -> None:
+        ends, returns = np.empty(len(rewards), np.int64), np.empty(len(rewards))
+        if count := _finished(self.steps, rewards, ended, self._carried, ends, returns):
+            self._run.add_episodes(ends[:count], returns[:count])
+            self.last_end = int(ends[count - 1])
+        self.steps += len(rewards)
+
+
+@lean_kernel()
+def _finished(
+    steps: int, rewards: np.ndarray, ended: np.ndarray, carried: np.ndarray, ends: np.ndarray, returns: np.ndarray
+) -> int:
+    """Write each finished episode's end and return, and count them. `carried` has those in progress."""
+    count, e = 0, steps % len(carried)
+    for t in range(len(rewards)):
+        carried[e] += rewards[t]
+        if ended[t]:
+            ends[count], returns[count], carried[e] = steps + t + 1, carried[e], 0.0
+            count += 1
+        e = e + 1 if e + 1 < len(carried) else 0
+    return count

@@ -1,0 +1,120 @@
+"""A policy: from an observation to an action, into the arrays that a study stores, and through its evaluation."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from rlsearch.algorithms.neural.environments import Compiled, Environments, step_compiled
+from rlsearch.errors import Diverged
+from rlsearch.nn.filter import Filter, normalise
+from rlsearch.nn.layout import log_std_at, log_std_of, plain_layers
+from rlsearch.nn.matrices import TANH
+from rlsearch.nn.network import Network, forward
+from rlsearch.runs import policy as stored
+from rlsearch.runs.run import Run
+from rlsearch_hosts.jit import lean_kernel
+
+GAUSSIAN, DISCRETE, SQUASHED = range(3)
+"""What a network's outputs are: a Gaussian's means, a score for each action, or actions before their tanh."""
+
+
+class Actor(NamedTuple):
+    net: Network
+    kind: int
+    filter: Filter
+
+
+@lean_kernel()
+def act(actor: Actor, observations: np.ndarray, actions: np.ndarray, t: int) -> bool:
+    """Turn the noise in actions[t] into the action for observations[t]; return whether both are finite.
+
+    The noise is Gaussian, or Gumbel for a discrete action, which comes out one-hot. Zeros give the likeliest action.
+    The network's input stays in `net.x[0]`, and its outputs in `net.y[0]`.
+    """
+    net, finite, best = actor.net, True, 0
+    normalise(actor.filter, observations[t : t + 1], net.x)
+    forward(net, net.theta, net.x, net.hidden, net.y[:1])
+    for j in range(net.shape.inputs):
+        finite &= math.isfinite(observations[t, j])
+    for o in range(actions.shape[1]):
+        mean = math.tanh(net.y[0, o]) if actor.kind == SQUASHED else net.y[0, o]
+        actions[t, o] = mean + math.exp(net.theta[log_std_at(net.shape, o)]) * actions[t, o]
+        finite &= math.isfinite(actions[t, o])
+        best = o if actions[t, o] > actions[t, best] else best
+    if actor.kind == DISCRETE:
+        for o in range(actions.shape[1]):
+            actions[t, o] = o == best
+    return finite
+
+
+def not_finite(observation: np.ndarray) -> Diverged:
+    """What to raise where `act` has returned False."""
+    return Diverged(f"{'an action' if np.isfinite(observation).all() else 'an observation'} is not finite")
+
+
+def evaluate(actor: Actor, envs: Environments, episodes: int, run: Run) -> None:
+    """Store the policy, and score it without exploration on episodes that training never saw.
+
+    Training is over, so its environment serves. A new one would lack what that has kept, such as a wrapper's running
+    means.
+    """
+    run.policy = _to_arrays(actor, envs)
+    observation, returns = envs.start(run.seeds.integer("evaluation")), np.zeros(episodes)
+    action = np.zeros((1, envs.actions), np.float32)
+    if envs.are_compiled:
+        finite = _play_compiled(actor, envs.compiled, observation, action, returns)
+    else:
+        finite = _play_by_steps(actor, envs, observation, action, returns)
+    if not finite:
+        raise not_finite(observation)
+    run.scores["eval_return"] = float(returns.mean())
+
+
+def _play_by_steps(
+    actor: Actor, envs: Environments, observation: np.ndarray, action: np.ndarray, returns: np.ndarray
+) -> bool:
+    for episode in range(len(returns)):
+        if episode:
+            observation[0] = envs.reset(0)
+        ended = 0
+        while not ended:
+            action[:] = 0
+            if not act(actor, observation, action, 0):
+                return False
+            _, reward, ended = envs.step(0, action[0], observation[0])
+            returns[episode] += reward
+    return True
+
+
+@lean_kernel()
+def _play_compiled(
+    actor: Actor, envs: Compiled, observation: np.ndarray, action: np.ndarray, returns: np.ndarray
+) -> bool:
+    episode = 0
+    while episode < len(returns):
+        for o in range(action.shape[1]):
+            action[0, o] = 0.0
+        if not act(actor, observation, action, np.intp(0)):
+            return False
+        reward, ended = step_compiled(envs, np.intp(0), action[0], observation[0], observation[0])
+        returns[episode] += reward
+        episode += ended > 0
+    return True
+
+
+def _to_arrays(actor: Actor, envs: Environments) -> dict[str, np.ndarray]:
+    net, f, (centre, radius) = actor.net, actor.filter, envs.scaling
+    *hidden, (w, b) = plain_layers(net.shape, net.theta)
+    layers = [stored.Layer(*layer, "Tanh" if net.shape.activation == TANH else "ReLU") for layer in hidden]
+    if actor.kind == SQUASHED:
+        means = slice(envs.actions)
+        layers += [stored.Layer(w[:, means], b[means], "Tanh"), stored.Layer(np.diag(radius), centre)]
+    else:
+        layers.append(stored.Layer(w * radius, b * radius + centre))
+    space: Any = envs.action_space
+    arrays = stored.PlainPolicy(stored.Filter(f.mean, f.std, f.clip), layers, space).to_arrays()
+    if actor.kind == GAUSSIAN:
+        with np.errstate(divide="ignore"):
+            arrays["log_std"] = log_std_of(net.shape, net.theta) + np.log(radius)
+    return arrays

@@ -1,0 +1,64 @@
+"""The parameters that SAC, TD3 and DQN share, and the memory that their buffers take."""
+
+import gymnasium
+from gymnasium import spaces
+from pydantic import Field, field_validator
+
+from rlsearch.algorithms.neural.environments import count_actions, count_inputs
+from rlsearch.algorithms.neural.parameters import MAX_BATCH_NUMBERS, Activation, NetworkParameters, ours, with_default
+from rlsearch.nn.replay import row_length
+from rlsearch.nn.vectors import padded
+from rlsearch.runs.bounds import bounded
+
+
+class OffPolicyParameters(NetworkParameters):
+    other_names = NetworkParameters.other_names | ours(
+        batch_size="'minibatch_size'", train_freq="'train_every'", train_frequency="'train_every'"
+    )
+
+    activation: Activation = with_default(NetworkParameters, "activation", "relu")
+    step_size: float = Field(3e-4, gt=0, description="Adam's step size, for every network.")
+    minibatch_size: int = Field(256, ge=1, le=65_536, description="Steps replayed for each update.")
+    buffer_size: int = Field(1_000_000, ge=1, description="The latest steps that are kept for replay.")
+    learning_starts: int = Field(100, ge=0, description="Steps of random actions before the first update.")
+    tau: float = Field(0.005, gt=0, le=1, description="How far a target network moves at a time.")
+    train_every: int = Field(1, ge=1, description="Steps between two rounds of updates.")
+    gradient_steps: int = Field(1, ge=-1, le=100_000, description="Updates in a round; -1 means `train_every`.")
+
+    @field_validator("gradient_steps")
+    @classmethod
+    def _learns(cls, value: int) -> int:
+        if not value:
+            raise ValueError("should be at least 1, or -1 for as many as train_every, got 0")
+        return value
+
+    @property
+    def updates_in_a_round(self) -> int:
+        return self.train_every if self.gradient_steps < 0 else self.gradient_steps
+
+
+def check_continuous(params: OffPolicyParameters, env: gymnasium.Env) -> None:
+    space = env.action_space
+    _check(params, count_inputs(env.observation_space), count_actions(space, spaces.Box))
+    if isinstance(space, spaces.Box) and not bounded(space).all():
+        raise ValueError(f"it needs actions with bounds, and this environment's are {space}")
+
+
+def check_discrete(params: OffPolicyParameters, env: gymnasium.Env) -> None:
+    _check(params, count_inputs(env.observation_space), count_actions(env.action_space, spaces.Discrete))
+
+
+def _check(params: OffPolicyParameters, inputs: int, actions: int) -> None:
+    params.check_weights(inputs + actions, actions)
+    # Each of up to three networks keeps its activations.
+    numbers = params.minibatch_size * (2 * (inputs + actions) + 3 * sum(padded(width, 32) for width in params.widths))
+    if numbers > MAX_BATCH_NUMBERS:
+        raise ValueError(
+            f"minibatch_size {params.minibatch_size} keeps {numbers:,} numbers for this network and environment; "
+            f"the limit is {MAX_BATCH_NUMBERS:,}"
+        )
+
+
+def buffer_bytes(params: OffPolicyParameters, observations: spaces.Space, actions: spaces.Space, steps: int) -> int:
+    """At the end of a run."""
+    return 4 * min(params.buffer_size, steps) * row_length(spaces.flatdim(observations), spaces.flatdim(actions))

@@ -1,0 +1,116 @@
+"""PPO's parameters, and the presets that give them Stable-Baselines3's or CleanRL's defaults."""
+
+from collections.abc import Mapping
+from typing import Any, ClassVar, Literal, Self
+
+import gymnasium
+from pydantic import Field, SerializerFunctionWrapHandler, model_serializer, model_validator
+
+from rlsearch.algorithms.neural.parameters import Schedule, ours
+from rlsearch.algorithms.onpolicy.parameters import OnPolicyParameters
+from rlsearch.nn.initial import Init
+from rlsearch.runs.validation import validate
+
+_BOTH = {"init": "orthogonal", "max_grad_norm": 0.5, "value_coef": 0.5, "clip_schedule": "constant"}
+BY_TASK: dict[str, tuple[Any, Any]] = {
+    "envs": (4, 1),
+    "batch_size": (512, 2048),
+    "minibatch_size": (128, 64),
+    "epochs": (4, 10),
+    "step_size": (2.5e-4, 3e-4),
+    "entropy_coef": (0.01, 0.0),
+    "normalize_observations": (False, True),
+    "normalize_rewards": (False, True),
+}
+"""CleanRL's defaults for discrete and for continuous actions. A configuration holds None until its task is known."""
+PRESETS: dict[str, dict[str, Any]] = {
+    "sb3": {**_BOTH, "conventions": "sb3", "normalize_observations": False},
+    "cleanrl": {**_BOTH, "conventions": "cleanrl", "schedule": "linear", **dict.fromkeys(BY_TASK)},
+}
+
+
+class PPOParameters(OnPolicyParameters):
+    deciders: ClassVar[Mapping[str, tuple[str, ...]]] = {
+        **OnPolicyParameters.deciders,
+        **{name: ("preset",) for preset in PRESETS.values() for name in preset},
+        "value_clip": ("preset", "clip"),
+    }
+    other_names = OnPolicyParameters.other_names | ours(
+        n_envs="'envs'",
+        num_envs="'envs'",
+        n_epochs="'epochs'",
+        update_epochs="'epochs'",
+        num_minibatches="'minibatch_size', which is 'batch_size' over their number",
+        clip_range="'clip'",
+        clip_coef="'clip'",
+        clip_range_vf="'value_clip'",
+        clip_vloss="'value_clip', which is a range, or null for none",
+        vf_coef="'value_coef'",
+        normalize_advantage="'normalize_advantages'",
+        norm_adv="'normalize_advantages'",
+        normalize="'normalize_observations' and 'normalize_rewards'",
+        norm_obs="'normalize_observations'",
+        norm_reward="'normalize_rewards'",
+        ortho_init="'init', which is 'orthogonal' for true and 'uniform' for false",
+    )
+
+    step_size: float = Field(3e-4, gt=0, description="Adam's step size.")
+    minibatch_size: int = Field(64, ge=1, description="Samples in each Adam step; at most `batch_size`.")
+    epochs: int = Field(10, ge=1, le=1000, description="Shuffled passes over each batch.")
+    clip: float = Field(0.2, gt=0, description="How far the probability ratio may move from 1 and still be rewarded.")
+    adam_epsilon: float = Field(1e-5, ge=1e-12, description="Added to the root of Adam's second moment.")
+    preset: Literal["sb3", "cleanrl"] | None = Field(None, description="`sb3` or `cleanrl`, for that one's defaults.")
+    conventions: Literal["baselines", "sb3", "cleanrl"] = Field(
+        "baselines", description="Whose details to follow where there is no parameter."
+    )
+    envs: int = Field(1, ge=1, le=1024, description="Environments, which share each batch equally.")
+    normalize_observations: bool = Field(True, description="Scale observations by their running mean and spread.")
+    normalize_rewards: bool = Field(False, description="Scale rewards by the running spread of discounted returns.")
+    normalize_advantages: bool = Field(True, description="Standardise the advantages.")
+    max_grad_norm: float | None = Field(None, gt=0, description="The longest gradient of both networks together.")
+    value_coef: float = Field(1.0, ge=0, description="Weight of the value loss.")
+    value_clip: float | None = Field(None, gt=0, description="How far a value may move in an update and be rewarded.")
+    target_kl: float | None = Field(None, gt=0, description="The KL divergence at which an update ends early.")
+    clip_schedule: Schedule | None = Field(None, description="`constant` or `linear`; null follows `schedule`.")
+    init: Init = Field("normc", description="How the first weights are drawn.")
+    log_std_init: float = Field(0.0, ge=-20, le=20, description="The first log standard deviation of each action.")
+
+    @classmethod
+    def implied(cls, given: Mapping[str, Any]) -> dict[str, Any]:
+        preset = str(given.get("preset"))
+        clips = {"value_clip": given.get("clip", cls.model_fields["clip"].default)} if preset == "cleanrl" else {}
+        return {**super().implied(given), **PRESETS.get(preset, {}), **clips}
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_implied(cls, given: dict[str, Any]) -> dict[str, Any]:
+        preset = str(given.get("preset"))
+        if preset in PRESETS and given.get("batch_size") is not None and given.get("minibatch_size") is None:
+            raise ValueError(
+                f"under the preset {preset}, batch_size needs minibatch_size beside it. batch_size is the steps of an "
+                "update, n_steps × n_envs, and minibatch_size is what Stable-Baselines3 calls batch_size"
+            )
+        values = {**cls.implied(given), **given}
+        return {k: v for k, v in values.items() if not (preset == "cleanrl" and k in BY_TASK and v is None)}
+
+    @model_validator(mode="after")
+    def _batch_divides(self) -> Self:
+        if self.minibatch_size > self.batch_size:
+            raise ValueError(f"minibatch_size {self.minibatch_size} must be at most batch_size {self.batch_size}")
+        if self.batch_size % self.envs:
+            raise ValueError(f"batch_size {self.batch_size} must be a multiple of envs {self.envs}, which share it")
+        return self
+
+    @model_serializer(mode="wrap")
+    def _as_stored(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        return {name: None if name in self._left_to_the_task else value for name, value in dump(self).items()}
+
+    @property
+    def _left_to_the_task(self) -> set[str]:
+        return BY_TASK.keys() - self.model_fields_set if self.preset == "cleanrl" else set()
+
+    def on(self, env: gymnasium.Env) -> Self:
+        """With the defaults that depend on the task filled in."""
+        continuous = not isinstance(env.action_space, gymnasium.spaces.Discrete)
+        chosen = {name: BY_TASK[name][continuous] for name in self._left_to_the_task}
+        return validate(type(self), self.model_dump() | chosen) if chosen else self

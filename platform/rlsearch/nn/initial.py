@@ -1,0 +1,35 @@
+"""A network's first weights, as OpenAI Baselines, Stable-Baselines3's PPO and torch draw them."""
+
+from itertools import pairwise
+from typing import Literal
+
+import numpy as np
+
+Layers = list[tuple[np.ndarray, np.ndarray]]
+"""Plain weights (inputs, outputs) and biases (outputs,), layer by layer, the head last."""
+Init = Literal["normc", "orthogonal", "uniform"]
+
+
+def initial_layers(sizes: list[int], init: Init, generator: np.random.Generator, head_gain: float = 1.0) -> Layers:
+    """`sizes` runs from the inputs to the outputs. `uniform` has no gain."""
+    layers = []
+    for number, shape in enumerate(pairwise(sizes), 2):
+        is_head = number == len(sizes)
+        if init == "uniform":
+            bound = shape[0] ** -0.5
+            layers.append((generator.uniform(-bound, bound, shape), generator.uniform(-bound, bound, shape[1])))
+            continue
+        w = generator.standard_normal(shape)
+        if init == "normc":
+            w = w * (head_gain if is_head else 1.0) / np.sqrt(np.square(w).sum(axis=0))
+        else:
+            w = _orthogonal(w) * (head_gain if is_head else np.sqrt(2))
+        layers.append((w, np.zeros(shape[1])))
+    return layers
+
+
+def _orthogonal(gaussian: np.ndarray) -> np.ndarray:
+    if gaussian.shape[0] < gaussian.shape[1]:
+        return _orthogonal(gaussian.T).T
+    q, r = np.linalg.qr(gaussian)
+    return q * np.sign(np.diag(r))

@@ -1,0 +1,13 @@
+# Soft actor-critic on Pendulum. A return of about -150 is the best that there is.
+algorithm: sac
+host: gym:Pendulum-v1
+params:
+  hidden_size: {pow2: [32, 128]}
+  minibatch_size: {pow2: [32, 256]}
+  step_size: {loguniform: [1e-4, 1e-2]}
+  gamma: {horizon: [10, 200]}
+  tau: {loguniform: [0.002, 0.05]}
+samples: 20
+seeds: 10
+steps: 10000
+confirm: {top: 3}

@@ -1,5 +1,6 @@
 """A checked search together with its searcher: all that is known before the first run."""
 
+import math
 from collections.abc import Hashable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -15,6 +16,8 @@ from rlsearch.spec import usercode
 from rlsearch.spec.checks import CheckedSearch, check_search
 from rlsearch.spec.search import MAX_RUNS, Search
 from rlsearch.study.names import identity
+
+MEMORY_UNIT = 2**27
 
 
 @dataclass
@@ -36,9 +39,16 @@ class Experiment(CheckedSearch):
         job = self.jobs[stage]
         asked: dict[str, float] = {"CPU": 1}
         with suppress(InputError):  # A proposal whose values don't go together fails as a run, not here.
-            asked = job.algorithm.resources(job.params(params))
+            checked = job.params(params)
+            memory = job.algorithm.memory(checked, *self.spaces[stage], job.steps)
+            asked = {"memory": _in_units(memory), **job.algorithm.resources(checked)}
         asked = {**asked, **self.search.resources}
         return {name: amount for name, amount in asked.items() if amount}
+
+
+def _in_units(memory: int) -> int:
+    """A worker serves only runs that ask for the same, so most ask for nothing, and the rest for whole units."""
+    return math.ceil(memory / MEMORY_UNIT) * MEMORY_UNIT if memory > MEMORY_UNIT / 2 else 0
 
 
 def prepare(search: Search, base: Path) -> Experiment:

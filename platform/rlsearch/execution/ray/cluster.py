@@ -3,7 +3,7 @@
 import os
 import time
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -90,8 +90,9 @@ class Cluster(Pool):
             require_fit(self._asks, self._resources())
         return self._count()
 
-    def started(self) -> AbstractContextManager[None]:
-        return nullcontext()
+    @contextmanager
+    def started(self) -> Iterator[None]:
+        yield
 
     def has_room(self, trials: int) -> bool:
         return trials < self._room
@@ -101,7 +102,7 @@ class Cluster(Pool):
 
     def resources(self, pack: Pack) -> Resources:
         # The trial that waits for the arm stays beside the driver, so that losing some other machine stops no arm.
-        return {f"node:{ray.util.get_node_ip_address()}": 0.001} if pack.on_device else pack.resources
+        return {f"node:{ray.util.get_node_ip_address()}": 0.001} if pack.on_device else super().resources(pack)
 
     def watch(self) -> None:
         if time.monotonic() < self._next_look:

@@ -1,7 +1,7 @@
 """The workers that a search may use. Here they are this machine's; `cluster.py` has those of a cluster."""
 
-from collections.abc import Callable
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 import ray
 
@@ -39,10 +39,13 @@ class Pool:
         require_fit(self._asks, nodes)
         return self._workers or max((slots_for(ask, nodes) for ask in self._asks), default=1)
 
-    def started(self) -> AbstractContextManager[None]:
+    @contextmanager
+    def started(self) -> Iterator[None]:
         """A block in which there is a Ray."""
         cpus = max((ask.get("CPU", 0) for ask in self._asks), default=1)
-        return local_ray(self._workers and self._workers * cpus)
+        with local_ray(self._workers and self._workers * cpus):
+            require_fit(self._asks, [ray.cluster_resources()])  # Less memory may be free by now.
+            yield
 
     def has_room(self, trials: int) -> bool:
         """Whether another trial may go out, when so many are."""
@@ -53,7 +56,11 @@ class Pool:
         return experiment.jobs
 
     def resources(self, pack: Pack) -> Resources:
-        return pack.resources
+        """A later proposal asks for no more memory than is known to fit, or it could wait for ever."""
+        most = max((ask.get("memory", 0) for ask in self._asks), default=0)
+        if pack.on_device or pack.resources.get("memory", 0) <= most:
+            return pack.resources
+        return {name: amount for name, amount in {**pack.resources, "memory": most}.items() if amount}
 
     def watch(self) -> None:
         """Called often while a search runs."""
@@ -82,9 +89,17 @@ def shortage(asks: list[Resources], nodes: list[Resources]) -> str | None:
         if not slots_for(ask, nodes):
             most = {name: max((node.get(name, 0) for node in nodes), default=0) for name in ask}
             lacking = [name for name in ask if most[name] < ask[name]] or list(ask)
-            listed = "; ".join(f"{ask[name]:g} {name}, and the most on one node is {most[name]:g}" for name in lacking)
-            return f"a run asks for {listed}"
+            return f"a run asks for {'; '.join(_lack(name, ask[name], most[name]) for name in lacking)}"
     return None
+
+
+def _lack(name: str, asked: float, most: float) -> str:
+    if name != "memory":
+        return f"{asked:g} {name}, and the most on one node is {most:g}"
+    return (
+        f"{asked / 1e9:,.1f} GB of memory, and the most that is free on one node is {most / 1e9:,.1f} GB. "
+        "If it has a replay buffer, lower buffer_size"
+    )
 
 
 def require_fit(asks: list[Resources], nodes: list[Resources]) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 NOTE = "excluded at each decision"
-_PLAN = ("params", "configs", "searcher", "optuna", "samples", "seeds", "repeats", "objective", "mode", "race")
+_PLAN = ("configs", "searcher", "optuna", "samples", "seeds", "repeats", "objective", "mode", "race")
 
 
 def race_round(search: Mapping[str, Any], number: int) -> str:
@@ -18,5 +18,9 @@ def finalists(search: Mapping[str, Any]) -> str:
 
 
 def _plan(search: Mapping[str, Any]) -> str:
-    """A search that is extended or changed makes its decisions anew."""
-    return hashlib.sha256(json.dumps([search.get(name) for name in _PLAN]).encode()).hexdigest()[:12]
+    """A search that is extended or changed makes its decisions anew.
+
+    Fixed parameters are a part of the setting. They stay out of this name, since a later release may add to them.
+    """
+    searched = {name: value for name, value in search.get("params", {}).items() if isinstance(value, dict)}
+    return hashlib.sha256(json.dumps([searched, *map(search.get, _PLAN)]).encode()).hexdigest()[:12]

@@ -1,11 +1,11 @@
-# Each search in this folder rewrites this file, unless it has been edited. (7e777c9d6784)
+# Each search in this folder rewrites this file, unless it has been edited. (af7ff0eb79bf)
 algorithm: learner:train
 host: gym:CartPole-v1
 host_params: {}
 params:
   x:
     uniform: [0, 0.5]
-  api_key: '***'
+  api_key: <secret>
 configs: []
 searcher: random
 samples: 2
@@ -20,7 +20,7 @@ resources: {}
 loggers: []
 folder: ../../../searches
 drawn:
-- {name: c000, x: -0.9936536578453846, api_key: '***'}
-- {name: c001, x: -0.8191629166473119, api_key: '***'}
-- {name: c000-v2, x: 0.0031731710773076904, api_key: '***'}
-- {name: c001-v2, x: 0.09041854167634406, api_key: '***'}
+- {name: c000, x: -0.9936536578453846, api_key: <secret>}
+- {name: c001, x: -0.8191629166473119, api_key: <secret>}
+- {name: c000-v2, x: 0.0031731710773076904, api_key: <secret>}
+- {name: c001-v2, x: 0.09041854167634406, api_key: <secret>}

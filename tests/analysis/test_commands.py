@@ -12,6 +12,7 @@ from rlsearch.cli import app
 from rlsearch.runs.record import RunKey, RunRecord, Series
 from rlsearch.study.reader import Config, Launch
 from rlsearch.study.writer import StudyWriter
+from rlsearch_analysis import decide, decision_rounds
 from tests.inline import search_inline
 from tests.search.toy import toy
 
@@ -135,6 +136,23 @@ def test_two_studies_are_compared_by_their_best_and_by_what_they_share():
     assert table["corrected_p"][1] == 2 * table["p"][1]
     assert "The two sides differ in run length too, which may account for a gap." in table.attrs["answer"]
     assert platform("compare", "one", "two").startswith("These runs can't tell one:m=1,b=2 from two:ppo/0.")
+
+
+def test_a_user_who_adds_seeds_gets_the_verdicts_of_decide():
+    scores = dict(zip("ab", np.random.default_rng(0).normal([[0.8], [0]], size=(2, 30)), strict=True))
+    rounds, have, sizes = decision_rounds(30), 3, []
+    while have:
+        with StudyWriter("two") as writer:
+            fill(writer, {name: own[:have] for name, own in scores.items()})
+        found = figures("compare", "two:a", "b", "--max-seeds", "30")
+        expected = decide({name: own[:have] for name, own in scores.items()}, rounds=rounds, paired=True)
+        assert found["verdict"] == expected.comparisons["verdict"][0]
+        assert found["seeds_wanted"] == expected.wanted.get("a")
+        sizes.append(have := int(found["seeds_wanted"] or 0))
+        assert (f"Bring each side to {have} seeds" in " ".join(found["answer"])) == bool(have)
+    assert sizes[:3] == [5, 6, 8]
+    assert "more than the limit of 6" in platform("compare", "two:a", "b", "--max-seeds", "6", status=2)
+    assert "at least 2 seeds" in platform("compare", "two:a", "b", "--max-seeds", "0", status=2)
 
 
 def test_opposite_goals_are_not_compared():

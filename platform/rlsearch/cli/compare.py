@@ -15,9 +15,13 @@ def command(
     margin: Annotated[
         float | None, Option(help="Call the sides the same if they are shown to differ by less than this.")
     ] = None,
+    max_seeds: Annotated[
+        int | None,
+        Option(help="You will add seeds and compare again, up to this many. Allow for that, and say how many to add."),
+    ] = None,
     as_json: Annotated[bool, Option("--json", help="Print the figures as JSON.")] = False,
 ) -> None:
     """Compare two configurations or studies: the difference, its interval, and how often a run of A beats one of B."""
     from rlsearch.console.comparison import show_comparison
 
-    show_comparison(rlsearch.compare(a, b, study, margin), as_json)
+    show_comparison(rlsearch.compare(a, b, study, margin, max_seeds), as_json)

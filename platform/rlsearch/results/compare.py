@@ -11,12 +11,19 @@ from rlsearch.study.schema import DATABASE
 from rlsearch_analysis.matchups import Side, compare_sides
 
 
-def compare(a: str | Path, b: str | Path, study: str | Path | None = None, margin: float | None = None) -> pd.DataFrame:
+def compare(
+    a: str | Path,
+    b: str | Path,
+    study: str | Path | None = None,
+    margin: float | None = None,
+    max_seeds: int | None = None,
+) -> pd.DataFrame:
     """Compare A with B. Each is a study's folder, which stands for its best configuration, or `DIR:CONFIG`.
 
     A bare name is a configuration of `study`, or as B one of A's study. The first row is the comparison asked for.
     Two whole studies get a further row for each configuration that both hold. `attrs["answer"]` has it in words.
-    Sides that are shown to differ by less than `margin` get the `verdict` `same`.
+    Sides that are shown to differ by less than `margin` get the `verdict` `same`. With `max_seeds`, it allows for a
+    look after each round of seeds up to that many, and `seeds_wanted` says how many to have for the next.
     """
     first, home = _side(str(a), Path(study) if study else None)
     second, other = _side(str(b), Path(study) if study else home)
@@ -25,7 +32,7 @@ def compare(a: str | Path, b: str | Path, study: str | Path | None = None, margi
     elif first.results.title == second.results.title:
         first.results.title, second.results.title = str(home), str(other)
     with as_input_error():
-        return compare_sides(first, second, margin)
+        return compare_sides(first, second, margin, max_seeds)
 
 
 def _side(text: str, home: Path | None) -> tuple[Side, Path]:

@@ -23,7 +23,7 @@ RELATIONS = {
     "undecided": "can't {yet}be told from {names}",
 }
 GAPS_IN_WORDS = 3
-ROUNDS_BIAS = "Seeds were added until the comparisons were settled, so the gaps tend to look a little too large."
+ROUNDS_BIAS = "A comparison stops once it is settled, which tends to make its gap look a little too large."
 
 
 def verdict(findings: "Findings") -> Iterator[Statement]:
@@ -54,7 +54,7 @@ def evidence(findings: "Findings") -> Iterator[Statement]:
     for pair in verdicts_of(findings.comparisons, best).head(GAPS_IN_WORDS).itertuples():
         if pd.notna(pair.low) and abs(width := pair.high - pair.low) < float("inf"):
             gap, low, high = (number(value, width) for value in (pair.difference, pair.low, pair.high))
-            text = f"{name(pair.a)} less {name(pair.b)} is {gap} ({low} to {high}, {count(pair.seeds, 'seed')})."
+            text = f"{name(pair.a)} minus {name(pair.b)} is {gap} ({low} to {high}, {count(pair.seeds, 'seed')})."
             facts = {"difference": pair.difference, "low": pair.low, "high": pair.high, "seeds": pair.seeds}
             yield state("difference", text, a=pair.a, b=pair.b, **facts)
         elif pair.test == "permutation":

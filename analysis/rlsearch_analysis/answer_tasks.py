@@ -70,10 +70,7 @@ def sharing(findings: "Findings") -> Iterator[Statement]:
         if not others:
             text = f"In the search, no configuration{whose} did better than {shared} on any task."
         else:
-            text = (
-                f"In the search, another configuration{whose} did better than {shared} on {glance(others)}. Giving "
-                f"each task its own best would add {number(cost)} to the mean there, "
-            )
-            known = np.isfinite(held_out)
-            text += f"and {number(held_out)} on held-out seeds." if known else "some of which is luck."
+            text = f"Using each task's own best in the place of {shared} would add {number(cost)} to the search's mean "
+            text += "over all tasks, "
+            text += f"and {number(held_out)} on held-out seeds." if np.isfinite(held_out) else "some of it by luck."
         yield state("sharing", text, config=shared, tasks=others, cost=cost, held_out_cost=held_out)

@@ -49,7 +49,7 @@ def ranges(findings: "Findings") -> Iterator[Statement]:
     if squeezed := squeezed_tasks(findings.results):
         text = (
             f"On {glance(squeezed)}, one extreme run sets nine tenths of the range or more, so the other runs' "
-            "differences there count for little. Give the task a `range`."
+            "differences there count for little. Give the task a range."
         )
         yield state("squeezed tasks", text, tasks=squeezed)
 

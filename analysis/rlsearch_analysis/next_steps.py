@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from rlsearch_analysis.phrases import agreeing, count, glance, rough
+from rlsearch_analysis.phrases import agreeing, count, glance, listing, rough
 from rlsearch_analysis.ranking import can_lead
 from rlsearch_analysis.statements import Statement, state
 from rlsearch_analysis.verdicts import judged
@@ -29,7 +29,7 @@ def next_steps(findings: "Findings") -> Iterator[Statement]:
         yield from _after_verdicts(findings)
     elif findings.results.several_algorithms:
         if not findings.unfinished:
-            text = "Run one chosen configuration of each algorithm on fresh seeds, as `confirm` in a search file does."
+            text = "Run one chosen configuration of each algorithm on fresh seeds, as a search's confirm stage does."
             yield state("confirm algorithms", text)
     else:
         yield from _seeds(findings)
@@ -42,7 +42,7 @@ def _after_ranking(findings: "Findings") -> Statement:
     config, rivals = best["config"], findings.open_rivals["config"].tolist()
     if findings.stage == "search" and (results.raced or can_lead(findings.ranking).sum() > 1):
         who = "the leaders" if rivals else config
-        text = f"Before you quote a figure, run {who} on fresh seeds, as `confirm` in a search file does."
+        text = f"Before you quote a figure, run {who} on fresh seeds, as a search's confirm stage does."
         text += " The margin applies to those." * (results.margin is not None)
         return state("confirm", text, config=config)
     if best["failed"]:
@@ -50,7 +50,9 @@ def _after_ranking(findings: "Findings") -> Statement:
     if best["seeds"] == 1:
         return state("more seeds", f"Run {config} on more seeds before you quote a figure.", config=config)
     if rivals:
-        text = f"If the gaps don't matter to you, use {config}. A `margin` says how small a gap is the same."
+        text = (
+            f"If the gaps don't matter to you, use {config}. A margin in the search says how small a gap is the same."
+        )
         return state("use any", text, config=config)
     quote = f"{'confirmed ' * (findings.stage == 'confirm')}mean{' with its interval' * bool(pd.notna(best['low']))}"
     return state("use", f"Use {config}, and quote its {quote}.", config=config)
@@ -71,9 +73,10 @@ def _after_verdicts(findings: "Findings") -> Iterator[Statement]:
         every, each = ("The", "the") if len(pairs) == 1 else ("Every", "each")
         yield state("settled", f"{every} comparison made is settled. Quote {each} verdict with its difference.")
         return
+    names = [f"{findings.name_of(a)} against {findings.name_of(b)}" for a, b in still[["a", "b"]].to_numpy()]
     subject = f"{count(len(still), 'comparison')} {agreeing(still, 'is')} undecided"
     limit = results.rounds[-1] if results.rounds else None
-    text = f"{subject}{f' at the limit of {limit:,} seeds' if limit else ''}."
+    text = f"{subject}{f' at the limit of {limit:,} seeds' if limit else ''}: {listing(names, 3)}."
     yield state("undecided", text, pairs=still[["a", "b"]].to_numpy().tolist(), limit=limit)
     need = still["seeds_needed"].max(skipna=False)
     if need <= PRACTICAL_SEEDS:
@@ -83,7 +86,8 @@ def _after_verdicts(findings: "Findings") -> Iterator[Statement]:
         yield state("new limit", "Report that as it is, or set a higher limit or a wider margin before a new study.")
     else:
         text = (
-            "With `margin` and `decide`, a search adds seeds until comparisons are settled, and keeps the error rate."
+            "To add seeds until comparisons are settled, and keep the error rate, set decide in a search file, or "
+            "give --max-seeds to platform compare."
         )
         yield state("offer decide", text)
 

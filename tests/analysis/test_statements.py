@@ -107,4 +107,4 @@ def test_the_page_opens_with_the_answer_how_sure_it_is_and_what_to_do():
     page = build_report(analyse(study_of({"a": [9, 10, 11], "b": [11, 8, 9]}), fitted=0))
     answer, certainty, advice = page.sections[0].blocks[:3]
     assert (answer.tone, certainty.opener, advice.opener) == ("lead", "How sure", "What next")
-    assert advice.text.endswith("run the leaders on fresh seeds, as `confirm` in a search file does.")
+    assert advice.text.endswith("run the leaders on fresh seeds, as a search's confirm stage does.")

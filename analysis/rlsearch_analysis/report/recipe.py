@@ -47,7 +47,8 @@ def winning_parameters(findings: Findings) -> list[Block]:
     own = table.loc[findings.best].dropna() if findings.best in table.index else {}
     facts = {name: f"{value:.5g}" if isinstance(value, float) else value for name, value in own.items()}
     in_its_name = {f"{name}={value}" for name, value in facts.items()} <= set(str(findings.best).split(","))
-    return [] if in_its_name else [Facts(facts)]
+    whose = {"configuration": findings.best} if facts and findings.results.several_algorithms else {}
+    return [] if in_its_name else [Facts(whose | facts)]
 
 
 def _launch(launch: dict[str, Any]) -> list[Block]:

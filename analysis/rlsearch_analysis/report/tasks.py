@@ -1,5 +1,6 @@
 """Each task on its own: means, curves, its own best configuration, its range, and what is missing."""
 
+import math
 from functools import partial
 
 import pandas as pd
@@ -12,7 +13,7 @@ from rlsearch_analysis.report.aggregates import colours_of, with_interval
 from rlsearch_analysis.report.learning import MOST_METRICS, draw_grid
 
 SOURCES = {"given": "given", "search": "the search's runs", "all runs": "all runs", "none": "no two runs differ"}
-# One figure holds this many tasks, and so fits a page.
+# One figure holds up to this many tasks, and so fits a page.
 PANELS = 8
 
 
@@ -69,8 +70,10 @@ def _curves(findings: Findings) -> list[Block]:
             for task in results.task_names
         }
         tasks, plots = [task for task, own in bands.items() if own], []
-        for start in range(0, len(tasks), PANELS):
-            group = {task: bands[task] for task in tasks[start : start + PANELS]}
+        # Figures of about equal size, in rows of two.
+        panels = 2 * math.ceil(len(tasks) / math.ceil(len(tasks) / PANELS) / 2) if tasks else PANELS
+        for start in range(0, len(tasks), panels):
+            group = {task: bands[task] for task in tasks[start : start + panels]}
             name = f"task-curves-{metric}" + f"-from-{start + 1}" * bool(start)
             size = (4.6, 0.8 + 1.7 * -(-len(group) // 2))
             plots.append(Plot(name, partial(draw_grid, group, styles, str(metric)), size=size))

@@ -16,7 +16,7 @@ def section(findings: Findings) -> list[Block]:
     if not findings.has_verdicts:
         return []
     results, pairs = findings.results, in_order(findings)
-    columns = {"a": "A", "b": "B", "verdict": "A is", "difference": "A less B", "low": "From", "high": "to"}
+    columns = {"a": "A", "b": "B", "verdict": "A is", "difference": "A minus B", "low": "From", "high": "to"}
     columns |= {"seeds": "Seeds", "test": "Test", "p": "p", "level": "Level"}
     named = pairs.assign(a=pairs["a"].map(findings.name_of), b=pairs["b"].map(findings.name_of))
     looks = len(results.rounds)

@@ -13,7 +13,7 @@ from threadpoolctl import threadpool_limits
 
 from rlsearch.execution.worker import execute
 from rlsearch.planning.experiment import Experiment, prepare
-from rlsearch.runs.record import RunKey, RunRequest
+from rlsearch.runs.record import JobKey, RunKey, RunRequest
 from rlsearch.spec import searchfile
 from rlsearch.spec.overrides import overridden
 
@@ -39,7 +39,7 @@ def experiment_of(name: str) -> Experiment:
 def record(name: str, cache: Path, seconds: float) -> bool:
     """Add runs for about `seconds`, and return whether the pool is whole."""
     experiment, end = experiment_of(name), time.monotonic() + seconds
-    job, configs = experiment.jobs["search"], list(experiment.searcher.known().items())
+    job, configs = experiment.jobs[JobKey()], list(experiment.algorithms[""].searcher.known().items())
     file = cache / f"{name}.npy"
     scores = np.load(file) if file.exists() else np.full((len(configs), SEEDS), np.nan)
     cache.mkdir(parents=True, exist_ok=True)

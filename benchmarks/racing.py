@@ -20,7 +20,7 @@ from benchmarks import pool
 from rlsearch import Search
 from rlsearch.planning.experiment import Experiment, prepare
 from rlsearch.planning.planner import Planner
-from rlsearch.runs.record import RunRecord
+from rlsearch.runs.record import JobKey, RunRecord
 from rlsearch.runs.seeds import run_seed
 from rlsearch.spec.search import Race
 
@@ -57,6 +57,9 @@ class NoStudy(dict[str, Any]):
     def excluded_at(self, decision: str) -> set[Any]:
         return set()
 
+    def forget(self, prefix: str) -> None:
+        pass
+
     def add_configs(self, configs: Any) -> None:
         pass
 
@@ -75,7 +78,7 @@ def planned(configs: int, seeds: int, budget: float | None = None) -> Callable[[
         planner, runs = Planner(experiment, notes), []  # type: ignore[arg-type]
         while task := planner.take():
             score = scores[int(task.key.config), COLUMNS[task.key.seed]]
-            planner.record(RunRecord(task.key, "", "ok", scores={experiment.jobs["search"].objective: score}))
+            planner.record(RunRecord(task.key, "", "ok", scores={experiment.jobs[JobKey()].objective: score}))
             runs.append((task.key, score))
         (name,) = notes["finalists"]
         searched, confirmed = (

@@ -41,7 +41,7 @@ from rlsearch.execution.worker import execute
 from rlsearch.planning.experiment import Experiment, prepare
 from rlsearch.planning.planner import Planner
 from rlsearch.results.tensorboard import TensorBoardWriter
-from rlsearch.runs.record import RunKey, RunRecord, RunRequest
+from rlsearch.runs.record import JobKey, RunKey, RunRecord, RunRequest
 from rlsearch.searching import begin
 from rlsearch.spec import searchfile
 from rlsearch.study.writer import StudyWriter
@@ -75,7 +75,7 @@ def real_run(name: str, file: Path) -> str:
     """Make one run of a shipped search, and keep its record in `file`."""
     experiment = prepare(searchfile.load(searchfile.find(name)), Path.cwd())
     params = {"hidden_layers": 2, "hidden_size": 64} if name == "ppo" else {}
-    record = execute(experiment.jobs["search"], RunRequest(RunKey("c1", "search", 0), params))
+    record = execute(experiment.jobs[JobKey()], RunRequest(RunKey("c1", "search", 0), params))
     assert record.status == "ok", record.error
     file.write_bytes(pickle.dumps(record))
     return str(file)

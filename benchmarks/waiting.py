@@ -13,7 +13,7 @@ import numpy as np
 from benchmarks.racing import NoStudy
 from rlsearch.planning.experiment import Experiment, prepare
 from rlsearch.planning.planner import Planner
-from rlsearch.runs.record import RunKey, RunRecord
+from rlsearch.runs.record import JobKey, RunKey, RunRecord
 from rlsearch.spec import searchfile
 from rlsearch.spec.overrides import overridden
 
@@ -37,7 +37,7 @@ def busy(experiment: Experiment, workers: int, rng: np.random.Generator) -> floa
         if not running:
             return work / workers / now
         now, key = heapq.heappop(running)
-        planner.record(RunRecord(key, "", "ok", scores={experiment.jobs["search"].objective: rng.normal()}))
+        planner.record(RunRecord(key, "", "ok", scores={experiment.jobs[JobKey()].objective: rng.normal()}))
 
 
 if __name__ == "__main__":

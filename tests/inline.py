@@ -30,7 +30,7 @@ def search_inline(search, out, *, slots=1, stop_after=None, retry_failed=False, 
                 break
             trial, pack = shuffle.choice(list(dispatcher.packs.items()))
             request = next(iter(pack.requests.values()))
-            job = experiment.jobs[request.key.stage]
+            job = experiment.jobs[request.key.job]
             with usercode.inside(job.folder):
                 record = execute(job, request)
             dispatcher.receive(trial, [record], None)
@@ -46,7 +46,7 @@ def run_all(experiments, works, pool):
     for experiment, (dispatcher, tick, finish) in zip(experiments, works, strict=True):
         while pack := dispatcher.next_pack("trial", 1):
             for request in list(pack.requests.values()):
-                job = experiment.jobs[request.key.stage]
+                job = experiment.jobs[request.key.job]
                 with usercode.inside(job.folder):
                     record = execute(job, request)
                 dispatcher.receive("trial", [record], None)

@@ -1,6 +1,7 @@
 """`search`: from a search file to a finished study."""
 
 import sqlite3
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, nullcontext
 from pathlib import Path
@@ -22,9 +23,10 @@ from rlsearch.execution.ray.selection import select
 from rlsearch.execution.tune.tuner import Work, run_all
 from rlsearch.planning import changes
 from rlsearch.planning.experiment import Experiment, prepare
-from rlsearch.planning.names import Names
+from rlsearch.planning.names import Names, prefix_of
 from rlsearch.planning.planner import Planner
-from rlsearch.planning.searchers.base import SequentialSearcher
+from rlsearch.planning.search_stage import PrefixedNotes
+from rlsearch.planning.searchers.base import Configs, SequentialSearcher
 from rlsearch.results.logs import failure_in
 from rlsearch.results.ranking import standings
 from rlsearch.results.tensorboard import TensorBoardWriter
@@ -72,6 +74,7 @@ def search(
     folder = Path(out).expanduser() if out is not None else _default_folder(file, definition)
     with within(search) if file else nullcontext():
         definition = overridden(definition, set or {}).changed(**{k: v for k, v in budget.items() if v is not None})
+        definition = overridden(definition, {"steps": steps}) if steps else definition  # The tasks' own, too.
         experiment = prepare(definition, _base(search, file))
         if dry_run and not cluster_address(address) and not on_cluster():
             Pool(experiment, workers)  # It refuses runs that don't fit this machine.
@@ -178,16 +181,21 @@ def _base(given: Search | str | Path, file: Path | None) -> Path:
 def _default_folder(file: Path | None, search: Search) -> Path:
     if file and file.name == search_copy.NAME and search.drawn and file.with_name(DATABASE).is_file():
         return file.parent
-    name = file.stem if file else str(getattr(search.algorithm, "__name__", search.algorithm)).replace(":", "-")
+    algorithm = search.algorithm or "-".join(search.algorithms or ())
+    name = file.stem if file else str(getattr(algorithm, "__name__", algorithm)).replace(":", "-")
     return Path("studies", name)
 
 
 def _dry_run(experiment: Experiment, folder: Path, allow_changes: bool, terminal: Terminal) -> pd.DataFrame:
-    stored, known = 0, experiment.searcher.known()
-    if (folder / DATABASE).exists():
-        with Study(folder) as study:
+    stored = 0
+    known: Configs = {}
+    with Study(folder) if (folder / DATABASE).exists() else nullcontext() as study:
+        if study:
             changes.check(experiment, study, allow_changes)
-            stored, known = len(study.runs()), Names(experiment, study).add_known()
+            stored = len(study.runs())
+        for name, each in experiment.algorithms.items():
+            own = {f"{name}/" * bool(name) + config: params for config, params in each.searcher.known().items()}
+            known |= Names(each, study, experiment.secrets).add_known() if study else own
     table = pd.DataFrame(list(known.values()), index=pd.Index(list(known), name="config"))
     plan.show_plan(terminal.out, experiment, folder, stored, table)
     return table.rename(columns={"config": "params.config"}).reset_index()
@@ -199,16 +207,19 @@ def begin(experiment: Experiment, study: StudyWriter, file: Path | None, allow_c
     settings = changes.settings_of(experiment, study, allow_changes)
     if changed and not study.stages_with_results():
         study.start_over()  # A search that only ever failed can be mended in place.
-        changed = []
-    if changed and isinstance(experiment.searcher, SequentialSearcher):
-        experiment.searcher.start_afresh(study)
+        changed = {}
+    for name, each in experiment.algorithms.items():
+        if name in changed and isinstance(each.searcher, SequentialSearcher):
+            each.searcher.start_afresh(PrefixedNotes(study, prefix_of(each, study)))
     files = {name: data for job in experiment.jobs.values() for name, data in job.files.items()}
     stored = experiment.settings(study.folder)
     in_the_file = secrets_in_python(file.read_bytes()) if file and file.suffix.lower() == ".py" else {}
     study.secrets = experiment.secrets.together_with(in_the_file)
-    facts = {**provenance(file, stored, study.secrets), "changes": changed}
-    study.begin(Launch(stored, settings["search"]["code"], facts), settings, files)
-    study.remember(grid=list(experiment.space.grid))
+    facts = {**provenance(file, stored, study.secrets), "changes": [each for own in changed.values() for each in own]}
+    study.begin(Launch(stored, next(iter(settings.values()))["code"], facts), settings, files)
+    study.remember(
+        grid=list(dict.fromkeys(name for each in experiment.algorithms.values() for name in each.space.grid))
+    )
     _send_runs_to(study.folder, experiment)
     if any(job.foreign for job in experiment.jobs.values()):
         study.open_to_workers()
@@ -223,18 +234,16 @@ def _robot_session(
     experiment: Experiment, study: StudyWriter, retry_failed: bool, terminal: Terminal, hours: float | None
 ) -> Any:
     """Ask before the arm moves, if it will."""
-    robot_jobs = {stage: job for stage, job in experiment.jobs.items() if job.host.device}
+    robot_jobs = {key: job for key, job in experiment.jobs.items() if job.host.device}
     if not robot_jobs:
         return None
-    from rlsearch.execution.robot.session import RobotSession
+    from rlsearch.execution.robot.session import Ahead, RobotSession
 
-    done = [key.stage for key, _ in study.outcomes(retry_failed)]
-    ahead = {stage: (job, max(1, experiment.budget[stage] - done.count(stage))) for stage, job in robot_jobs.items()}
-    good = study.runs().query("status == 'ok'")
-    emulated = {stage: bool(runs["emulated"].any()) for stage, runs in good.groupby("stage") if stage in robot_jobs}
-    return RobotSession(
-        ahead, user=terminal, hours=hours, study=study.folder, params=experiment.search.params, emulated=emulated
-    )
+    done, emulated, ahead = Counter(key.job for key, _ in study.outcomes(retry_failed)), study.emulated(), {}
+    for key, job in robot_jobs.items():
+        own = experiment.algorithms[key.algorithm]
+        ahead[key] = Ahead(job, max(1, own.budget[key.stage] - done[key]), own.search.params, emulated.get(key))
+    return RobotSession(ahead, user=terminal, hours=hours, study=study.folder)
 
 
 def _compile(terminal: Terminal, pool: Pool, experiments: list[Experiment]) -> None:

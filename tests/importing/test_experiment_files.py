@@ -10,6 +10,7 @@ import yaml
 import rlsearch
 from rlsearch import InputError
 from rlsearch.planning.experiment import prepare
+from rlsearch.runs.record import JobKey
 from rlsearch.spec import searchfile
 from rlsearch.spec.overrides import overridden
 from tests.inline import search_inline
@@ -65,8 +66,8 @@ def test_the_robot_takes_its_address_from_the_user_alone(written):
 def test_a_smaller_box_goes_along_to_the_arm(written):
     search = searchfile.load(written("environment.setup.end_effector_high", [0.2, 0.3, 0.9]))
     arm = {"address": "127.0.0.9"}
-    moved = filled_in(overridden(search, {"host": "ur5", **arm})).jobs["search"]
-    confirming = filled_in(search.changed(confirm={"host": "ur5", "host_params": arm})).jobs["confirm"]
+    moved = filled_in(overridden(search, {"host": "ur5", **arm})).jobs[JobKey()]
+    confirming = filled_in(search.changed(confirm={"host": "ur5", "host_params": arm})).jobs[JobKey("confirm")]
     assert moved.host_params["box_high"] == confirming.host_params["box_high"] == [0.2, 0.3, 0.9]
     with pytest.raises(InputError, match="box_high"):
         filled_in(overridden(search, {"host": "senseact", **arm}))
@@ -106,6 +107,8 @@ def test_the_authors_twelve_files_are_the_configurations_of_tables_3_and_4(refer
     for file in files:
         experiment, table = filled_in(searchfile.load(file)), shipped[file.stem.split("_")[0]]
         number = int(file.stem[-1]) + 1 if "conf" in file.stem else 1
-        assert experiment.searcher.known() == {file.stem: table.searcher.known()[f"c{number}"]}
+        assert experiment.algorithms[""].searcher.known() == {
+            file.stem: table.algorithms[""].searcher.known()[f"c{number}"]
+        }
         for field in ("algorithm", "host", "host_params", "steps"):
             assert getattr(experiment.search, field) == getattr(table.search, field)

@@ -190,7 +190,10 @@ def test_a_smaller_box_goes_from_the_simulator_to_the_arm(tmp_path):
     box = {"box_high": [0.2, 0.2, 0.9]}
     search_inline(Search(algorithm="ppo", host="ur5-sim", host_params=box, seeds=1, steps=1), tmp_path)
     with Study(tmp_path) as study:
-        assert host_job(study, "ur5", {"address": "127.0.0.1"}).host_params.items() >= box.items()
+        assert (
+            host_job(study, study.keys("default")[0], "ur5", {"address": "127.0.0.1"}).host_params.items()
+            >= box.items()
+        )
 
 
 def test_a_protective_stop_ends_the_evaluation_with_its_reason(platform, study, tmp_path, monkeypatch):

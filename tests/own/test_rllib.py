@@ -21,7 +21,7 @@ from rlsearch.errors import Interrupted
 from rlsearch.execution.ray.local import ray_for
 from rlsearch.execution.worker import execute
 from rlsearch.planning.experiment import prepare
-from rlsearch.runs.record import RunKey, RunRequest
+from rlsearch.runs.record import JobKey, RunKey, RunRequest
 from rlsearch.runs.run import Run
 from rlsearch.spec.job import Job
 from rlsearch_hosts.ur5.driver.env import UR5Arm
@@ -238,8 +238,8 @@ def test_bad_settings_are_refused_before_any_work(algorithm, host, params, messa
 
 def test_each_configuration_asks_for_its_own_resources(tmp_path):
     experiment = prepare(Search(algorithm="rllib:PPO", host="ur5-sim"), tmp_path)
-    assert experiment.resources("search", {}) == {"CPU": 1}
-    assert experiment.resources("search", {"num_cpus": 3, "num_gpus": 0.5}) == {"CPU": 3, "GPU": 0.5}
+    assert experiment.resources(JobKey(), {}) == {"CPU": 1}
+    assert experiment.resources(JobKey(), {"num_cpus": 3, "num_gpus": 0.5}) == {"CPU": 3, "GPU": 0.5}
 
 
 def test_without_the_extra_the_message_gives_the_command(monkeypatch):

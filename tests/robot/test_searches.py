@@ -21,7 +21,7 @@ from rlsearch.execution.robot.client import _Caller, queue_on_cluster
 from rlsearch.execution.robot.queue import describe_queue, resume_queue
 from rlsearch.execution.robot.queue_entry import QueueEntry
 from rlsearch.planning.experiment import prepare
-from rlsearch.runs.record import RunKey, RunRequest
+from rlsearch.runs.record import JobKey, RunKey, RunRequest
 from rlsearch.study import Study
 from rlsearch_hosts.ur5.workstation import pause
 from rlsearch_hosts.ur5.workstation.queue import Claim, claims
@@ -227,7 +227,7 @@ def test_an_interrupted_run_keeps_its_episodes_and_runs_again(emulate, start, tm
 def test_the_actor_notices_a_dead_caller_on_another_machine(emulate, tmp_path):
     rig = emulate(speed=0.25)
     experiment = prepare(rlsearch.Search(**on_arm(rig.address, steps=100_000)), tmp_path)
-    job, (params,) = experiment.jobs["search"], experiment.searcher.known().values()
+    job, (params,) = experiment.jobs[JobKey()], experiment.algorithms[""].searcher.known().values()
     request, caller = RunRequest(RunKey("c", "search", 0), params), ray.remote(_Caller).options(num_cpus=0).remote()
     queue_entry = QueueEntry(Claim(machine="elsewhere"))
     work = ray.cloudpickle.dumps(lambda queued: queued.run(job, request))

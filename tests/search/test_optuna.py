@@ -11,6 +11,7 @@ import rlsearch
 from rlsearch import InputError, by, horizon, pow2
 from rlsearch.planning.experiment import prepare
 from rlsearch.planning.planner import Planner
+from rlsearch.runs.record import RunKey
 from rlsearch.searching import begin
 from rlsearch.study.writer import StudyWriter
 from tests.inline import search_inline
@@ -115,7 +116,7 @@ def test_a_yaml_file_names_a_sampler_beside_it(tmp_path):
     )
     search_inline(tmp_path / "search.yaml", tmp_path / "out")
     assert list(runs(tmp_path / "out")["m"]) == [1, 3, 5]
-    assert search_inline(tmp_path / "out" / "study.yaml", tmp_path / "out", samples=4) == [("c003", "search", 0, 0)]
+    assert search_inline(tmp_path / "out" / "study.yaml", tmp_path / "out", samples=4) == [RunKey("c003", "search", 0)]
     assert list(runs(tmp_path / "out")["m"]) == [1, 3, 5, 7]
 
 
@@ -208,7 +209,7 @@ def test_what_would_stop_it_later_is_refused_before_any_run(fields, message, tmp
 )
 def test_the_plan_counts_the_proposals_that_can_learn(settings, seeds, sentence, tmp_path):
     search = proposing(params=dict.fromkeys("uvwxyz", X["x"]), samples=24, seeds=seeds, optuna=settings)
-    (remark,) = prepare(search, tmp_path).searcher.remarks()
+    (remark,) = prepare(search, tmp_path).algorithms[""].searcher.remarks()
     assert remark.startswith(sentence)
     # Until they use a result, these samplers draw just what the random one does.
     search_inline(search, tmp_path)

@@ -6,6 +6,7 @@ from ray import tune
 
 import rlsearch
 from rlsearch import by, grid
+from rlsearch.runs.record import RunKey
 from rlsearch.study import Study
 from rlsearch_analysis.ranking import leading_stage
 from tests.inline import search_inline
@@ -90,7 +91,7 @@ def test_a_configuration_cannot_win_by_crashing(tmp_path):
     )
 
     assert search_inline(toy(configs=configs), tmp_path) == []
-    assert search_inline(toy(configs=configs), tmp_path, retry_failed=True) == [("fragile", "search", 1, 0)]
+    assert search_inline(toy(configs=configs), tmp_path, retry_failed=True) == [RunKey("fragile", "search", 1)]
     with Study(tmp_path) as study:
         assert study.db.execute("SELECT count(*) FROM runs").fetchone() == (13,)
     assert len(runs(tmp_path)) == 12

@@ -8,7 +8,7 @@ from rlsearch.runs.record import RunKey, RunRecord
 
 
 def test_the_time_left_comes_from_runs_of_the_kind_that_is_left():
-    planner = SimpleNamespace(finished=4, total=10, on_device=False, uses_device=lambda stage: stage == "confirm")
+    planner = SimpleNamespace(finished=4, total=10, on_device=False, uses_device=lambda key: key.stage == "confirm")
     progress = Progress(Console(file=io.StringIO()), None, planner, slots=2)
     progress.add(RunRecord(RunKey("a", "search", 0), "ur5-sim", "ok", 2.0))
     assert "about 0:00:06 left" in progress._count()

@@ -14,7 +14,7 @@ from tests.search.toy import toy
 
 
 def drawn(search):
-    return pd.DataFrame.from_dict(prepare(search, Path.cwd()).searcher.known(), orient="index")
+    return pd.DataFrame.from_dict(prepare(search, Path.cwd()).algorithms[""].searcher.known(), orient="index")
 
 
 def test_scales_follow_their_laws():

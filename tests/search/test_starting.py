@@ -55,7 +55,7 @@ def test_what_is_set_on_a_shipped_search_is_found_in_the_working_folder(platform
 def test_built_in_parameters_are_set_in_any_letter_case():
     search = overridden(searchfile.load(searchfile.find("table4")), {"Step_Size": 0.5, "DELAY": 0.1})
     experiment = prepare(search, Path.cwd())
-    assert {params["step_size"] for params in experiment.searcher.known().values()} == {0.5}
+    assert {params["step_size"] for params in experiment.algorithms[""].searcher.known().values()} == {0.5}
     assert experiment.search.host_params["delay"] == 0.1
 
 

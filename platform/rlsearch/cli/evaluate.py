@@ -13,6 +13,7 @@ from rlsearch.cli.search import parse_settings
 def command(
     folder: Annotated[Path, Argument(metavar="DIR", help="The study's folder.")],
     config: Annotated[str | None, Argument(help="The configuration's name. By default, the one that leads.")] = None,
+    task: Annotated[str | None, Option(metavar="NAME", help="Which task, in a study that has several.")] = None,
     host: Annotated[str | None, Option(metavar="NAME", help="Where. By default, the host of the search.")] = None,
     set: Annotated[
         list[str] | None, Option(metavar="KEY=VALUE", help="A parameter of the host, such as delay=0.08 or address.")
@@ -39,11 +40,12 @@ def command(
     if picture is None:
         with Study(folder) as study:
             config = config or leader(study)
-            name = f"{config}-on-{host or study.settings.get('host')}"
+            name = f"{config}-on-{'-'.join(filter(None, [study.task_named(task), host])) or study.settings.get('host')}"
             picture = study.folder / "evaluations" / (re.sub(r"[^\w.,=-]", "_", name)[-120:] + ".png")
     table = rlsearch.evaluate(
         folder,
         config,
+        task=task,
         host=host,
         host_params=host_params,
         episodes=episodes,

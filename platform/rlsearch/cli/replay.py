@@ -12,11 +12,12 @@ def command(
     folder: Annotated[Path, Argument(metavar="DIR", help="The study's folder.")],
     config: Annotated[str, Argument(help="The configuration's name.")],
     seed: Annotated[int, Argument(help="The run's seed, as `export` shows it.")],
+    task: Annotated[str | None, Option(metavar="NAME", help="Which task, in a study that has several.")] = None,
     yes: Annotated[bool, Option("--yes", "-y", help="Move the arm without asking.")] = False,
 ) -> None:
     """Make one run again, and say whether it is identical. The exit status is 1 if it is not."""
     from rlsearch.console.replay import show_replay
 
-    table = rlsearch.replay(folder, config, seed, yes=yes)
+    table = rlsearch.replay(folder, config, seed, task=task, yes=yes)
     show_replay(table)
     raise Exit(0 if table["identical"].all() else 1)

@@ -31,6 +31,7 @@ def command(
     ] = None,
     reason: Annotated[str, Option(help="Why; it is stored, and shown in the report.", show_default=False)] = "",
     include: Annotated[list[str] | None, Option(metavar="CONFIG:SEED", help="Put such a run back.")] = None,
+    task: Annotated[str | None, Option(metavar="NAME", help="Those runs' task, in a study that has several.")] = None,
     top: Annotated[int, Option(min=1, help="How many configurations the terminal shows.")] = 10,
 ) -> None:
     """Say which configuration is best and how sure that is, and write report.html. Works while the search runs."""
@@ -46,8 +47,10 @@ def command(
     reporting.check_request(folder, claims, distributions, fit_seconds, seed)
     if reason and not exclude:
         raise InputError("--reason goes with --exclude CONFIG:SEED")
+    if task and not (exclude or include):
+        raise InputError("--task goes with --exclude or --include. A report covers every task")
     if exclude or include:
-        reporting.exclude(folder, dict.fromkeys(include or []) | dict.fromkeys(exclude or [], reason))
+        reporting.exclude(folder, dict.fromkeys(include or []) | dict.fromkeys(exclude or [], reason), task=task)
     if fits == "all":
         Terminal().tell("Fitting every SciPy distribution takes about half a minute of CPU for each configuration.")
     findings = reporting.examine(

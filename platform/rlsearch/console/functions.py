@@ -16,20 +16,21 @@ from rlsearch.results.ranking import standings
 from rlsearch.study import Study
 
 
-def replay(folder: str | Path, config: str, seed: int, *, yes: bool = False) -> pd.DataFrame:
+def replay(folder: str | Path, config: str, seed: int, *, task: str | None = None, yes: bool = False) -> pd.DataFrame:
     """A row for the status, each score, the episodes, the curves and the policy: `stored`, `replayed`, `identical`.
 
     The study is not changed. A run on the arm asks first, unless given `yes`.
     """
     from rlsearch.execution.replay import replay_run
 
-    return replay_run(folder, config, seed, Terminal(yes=yes))
+    return replay_run(folder, config, seed, Terminal(yes=yes), task)
 
 
 def evaluate(
     folder: str | Path,
     config: str | None = None,
     *,
+    task: str | None = None,
     host: str | None = None,
     host_params: Mapping[str, Any] | None = None,
     episodes: int = 10,
@@ -47,7 +48,7 @@ def evaluate(
     from rlsearch.execution.evaluate import evaluate_policies
 
     user = Terminal(yes=yes)
-    return evaluate_policies(folder, config, host, host_params, episodes, seed, top, picture, address, user)
+    return evaluate_policies(folder, config, host, host_params, episodes, seed, top, picture, address, user, task)
 
 
 def import_results(

@@ -8,9 +8,9 @@ from rlsearch.results.logs import log_of
 from rlsearch.study.outputs import LOG
 
 
-def show_logs(folder: Path, config: str, seed: str) -> None:
+def show_logs(folder: Path, config: str, seed: str, task: str | None) -> None:
     terminal = Terminal()
-    record, own, text = log_of(folder, config, seed)
+    record, own, text = log_of(folder, config, seed, task)
     if own and (own / LOG).is_file():
         with (own / LOG).open(encoding="utf-8", errors="replace", newline="") as log:
             sys.stdout.writelines(log)

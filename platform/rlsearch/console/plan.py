@@ -7,7 +7,7 @@ import pandas as pd
 from rich.console import Console
 from rich.text import Text
 
-from rlsearch.planning.experiment import Experiment
+from rlsearch.planning.experiment import AlgorithmSearch, Experiment
 from rlsearch.runs.nesting import flatten
 from rlsearch.study.secrets import HIDDEN
 from rlsearch_analysis.phrases import count, listing
@@ -34,12 +34,13 @@ def announce(console: Console, experiment: Experiment, folder: Path, slots: int)
 
 def show_next_steps(console: Console, folder: Path, results: Results, best: str) -> None:
     place = shlex.quote(str(folder))
-    first_seed = results.runs.loc[results.runs["config"] == best, "seed"].iloc[0]
+    first = results.runs[results.runs["config"] == best].iloc[0]
+    task = f" --task {shlex.quote(first['task'])}" if results.several_tasks else ""
     steps = {
         f"platform report {place}": f"the full analysis, and {folder / 'report.html'}",
         f"tensorboard --logdir {shlex.quote(str(folder / 'tensorboard'))}": "curves and parameters",
         f"platform export {place} > runs.csv": "every run",
-        f"platform replay {place} {shlex.quote(best)} {first_seed}": "check that a run repeats",
+        f"platform replay {place} {shlex.quote(best)} {first['seed']}{task}": "check that a run repeats",
     }
     console.print(Text("\nNext", "bold"))
     for command, purpose in steps.items():
@@ -47,10 +48,29 @@ def show_next_steps(console: Console, folder: Path, results: Results, best: str)
 
 
 def _outline(experiment: Experiment) -> str:
-    search, budget = experiment.search, experiment.budget
-    repeats = f" × {search.repeats} repeats" * (search.repeats > 1)
-    size = f"{count(experiment.searcher.count, 'configuration')} × {count(search.seeds, 'seed')}{repeats}"
-    text = f"{search.algorithm} on {search.host}: {size} × {search.steps:,} steps, "
+    search, budget, tasks = experiment.search, experiment.budget, experiment.tasks
+    sizes = [_size(each, len(tasks)) for each in experiment.algorithms.values()]
+    steps = [experiment.jobs[key].steps for key in experiment.jobs if key.stage == "search"]
+    length = " to ".join(f"{each:,}" for each in sorted({min(steps), max(steps)}))
+    where = listing(tasks, 6) if search.tasks else search.host
+    if search.algorithms:
+        each = "; ".join(f"{name}, {size}" for name, size in zip(search.algorithms, sizes, strict=True))
+        text = f"On {where}, in runs of {length} steps: {each}. That is "
+    else:
+        text = f"{search.algorithm} on {where}: {sizes[0]} × {length} steps, "
     text += f"{'raced in at most ' * bool(search.race)}{count(budget['search'], 'run')}"
-    text += f", then {budget['confirm']:,} to confirm on {search.confirm.host}" if search.confirm else ""
-    return " ".join([*experiment.searcher.remarks(), text])
+    if search.confirm:
+        text += f", then {'at most ' * bool(search.decide)}{budget['confirm']:,} to confirm"
+        text += f" on {search.confirm.host}" if search.confirm.host else ""
+    remarks = [
+        f"{name}: " * bool(name) + remark
+        for name, each in experiment.algorithms.items()
+        for remark in each.searcher.remarks()
+    ]
+    return " ".join([*remarks, text])
+
+
+def _size(algorithm: AlgorithmSearch, tasks: int) -> str:
+    search = algorithm.search
+    size = f"{count(algorithm.searcher.count, 'configuration')} × {count(search.seeds, 'seed')}"
+    return size + f" × {search.repeats} repeats" * (search.repeats > 1) + f" × {tasks} tasks" * (tasks > 1)

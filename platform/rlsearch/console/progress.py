@@ -50,7 +50,7 @@ class Progress:
         if record.key.stage != self._stage:
             self._stage = record.key.stage
             self._seconds.clear()
-        self._timed_on_device = self._planner.uses_device(record.key.stage)
+        self._timed_on_device = self._planner.uses_device(record.key)
         if record.status != "interrupted":
             self._seconds[record.key.config][0] += record.seconds
             self._seconds[record.key.config][1] += 1

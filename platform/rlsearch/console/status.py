@@ -24,5 +24,6 @@ def show_status(console: Console, folder: str | Path, top: int) -> None:
             *(f"{metric} {figure(value)}" for metric, value in latest.items()),
             *filter(None, [note]),
         ]
-        console.print(Text(f"  {key.config}, seed {key.seed}: {', '.join(facts)}"), soft_wrap=True)
+        where = f" on {key.task}" * bool(key.task)
+        console.print(Text(f"  {key.config}{where}, seed {key.seed}: {', '.join(facts)}"), soft_wrap=True)
     show_standings(console, results, top, folder=Path(folder))

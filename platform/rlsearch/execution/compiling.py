@@ -9,6 +9,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from rlsearch import catalog
+from rlsearch.runs.record import JobKey
 from rlsearch.spec.job import Job
 
 _SHIPPED: tuple[str, ...] = ("ppo", "trpo", "sac-pendulum", "td3-pendulum", "dqn-cartpole")
@@ -44,7 +45,7 @@ def compile_shipped() -> None:
 
     for name in _SHIPPED:
         file = searchfile.shipped()[name]
-        compile_kernels(prepare(searchfile.load(file), file.parent).jobs["search"])
+        compile_kernels(prepare(searchfile.load(file), file.parent).jobs[JobKey()])
 
 
 if __name__ == "__main__":

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from rlsearch.execution.worker import over_time
 from rlsearch.planning.experiment import Experiment
 from rlsearch.planning.planner import Planner
-from rlsearch.runs.record import Live, RunKey, RunRecord, RunRequest
+from rlsearch.runs.record import JobKey, Live, RunKey, RunRecord, RunRequest
 
 MAX_PACK = 1_000
 MAX_DEATHS = 2
@@ -57,7 +57,7 @@ class Dispatcher:
         self._deaths: Counter[RunKey] = Counter()
         self._seconds: dict[str, float] = {}
         """By stage, a moving mean of the runs' durations."""
-        self._resources: dict[tuple[str, str], dict[str, float]] = {}
+        self._resources: dict[tuple[str, JobKey], dict[str, float]] = {}
         self.packs: dict[str, Pack] = {}
         """Those that are out, by trial."""
 
@@ -74,7 +74,7 @@ class Dispatcher:
         if first is None:
             return None
         stage = first.key.stage
-        if self._experiment.jobs[stage].host.device:
+        if self._planner.uses_device(first.key):
             # One at a time keeps their order, and lets other searches' runs in between.
             if any(pack.on_device for pack in self.packs.values()) or not (queued := self._with_queue_entry(first)):
                 return None
@@ -117,14 +117,14 @@ class Dispatcher:
         if pack.on_device:
             # Its worker only waited for the arm, so the configuration is not to blame.
             for key in list(pack.requests):
-                record = RunRecord(key, self._experiment.jobs[key.stage].host_name, "interrupted")
+                record = RunRecord(key, self._experiment.jobs[key.job].host_name, "interrupted")
                 record.error = f"The worker that waited for the arm died. {cause}"
                 if pack.live:
                     record.episodes, record.emulated = pack.live.episodes, pack.live.emulated
                 self.receive(trial, [record], None)
         elif pack.alone and pack.requests:
             (key,) = pack.requests
-            job = self._experiment.jobs[key.stage]
+            job = self._experiment.jobs[key.job]
             seconds = time.monotonic() - pack.heard if pack.heard else 0.0
             self._deaths[key] += 1
             hung = job.time_limit is not None and seconds > job.time_limit
@@ -137,18 +137,18 @@ class Dispatcher:
         self._to_run_alone.extend(self.packs.pop(trial).requests.values())
 
     def _hand_out(self, trial: str, requests: list[RunRequest]) -> Pack:
-        stage, resources = self._kind(requests[0])
-        on_device = bool(self._experiment.jobs[stage].host.device)
+        _, resources = self._kind(requests[0])
+        on_device = self._planner.uses_device(requests[0].key)
         self.packs[trial] = Pack(
             {request.key: request for request in requests}, resources, on_device, alone=len(requests) == 1
         )
         return self.packs[trial]
 
     def _kind(self, request: RunRequest) -> tuple[str, dict[str, float]]:
-        config, stage = request.key[:2]
-        if (config, stage) not in self._resources:
-            on_device = bool(self._experiment.jobs[stage].host.device)
-            self._resources[config, stage] = (
-                DEVICE_RESOURCES if on_device else self._experiment.resources(stage, request.params)
+        config, job = request.key.config, request.key.job
+        if (config, job) not in self._resources:
+            on_device = self._planner.uses_device(request.key)
+            self._resources[config, job] = (
+                DEVICE_RESOURCES if on_device else self._experiment.resources(job, request.params)
             )
-        return stage, self._resources[config, stage]
+        return job.stage, self._resources[config, job]

@@ -39,11 +39,12 @@ class Driver:
             experiment, planner, self._store, lambda request: session.with_queue_entry(request)
         )
         self._tensorboard = TensorBoardWriter(study)
-        job = experiment.jobs["search"]
+        job = next(iter(experiment.jobs.values()))
         with usercode.inside(job.folder):
             self._loggers = {str(name): job.load(str(name)) for name in experiment.search.loggers}
         # Different configurations come first, so this many failures in a row point to the search, not to one of them.
-        self._failures_left = max(5, min(experiment.searcher.count, 20))
+        configs = sum(each.searcher.count for each in experiment.algorithms.values())
+        self._failures_left = max(5, min(configs, 20)) * len(experiment.tasks)
         self._has_numbers = bool(study.stages_with_results())
         self._stored_live: list[Live] = []
         self._written_configs = len(study.config_rows())
@@ -70,7 +71,7 @@ class Driver:
         for record in records:
             self._progress.add(record)
             self._log(record)
-            if self._experiment.jobs[record.key.stage].host.device:
+            if self._experiment.jobs[record.key.job].host.device:
                 self._session.add(record)
             self._has_numbers |= record.status in ("ok", "diverged")
             self._failures_left -= record.status == "failed"
@@ -83,9 +84,11 @@ class Driver:
     def _log(self, record: RunRecord) -> None:
         if not self._loggers:
             return
-        job = self._experiment.jobs[record.key.stage]
+        job = self._experiment.jobs[record.key.job]
         run = {
             **record.key._asdict(),
+            "task": record.key.task or self._experiment.search.host,
+            "algorithm": record.key.algorithm or job.algorithm_name,
             **{name: getattr(record, name) for name in ("host", "emulated", "status", "seconds", "scores", "error")},
             "score": self._planner.outcomes.so_far(record.key),
             "params": dict(self._planner.configs[record.key.config]),
@@ -114,7 +117,7 @@ class Driver:
     def _show_live(self) -> None:
         live = self._live()
         if live or self._stored_live:
-            jobs = [self._experiment.jobs[run.key.stage] for run in live]
+            jobs = [self._experiment.jobs[run.key.job] for run in live]
             self._study.show_live(zip(live, [job.host_name if job.host.device else None for job in jobs], strict=True))
         self._stored_live = live
 

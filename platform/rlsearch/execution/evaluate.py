@@ -20,6 +20,7 @@ from rlsearch.spec.job import Job
 from rlsearch.spec.stored import host_job, spaces_of, wrappers_of
 from rlsearch.study import Study
 from rlsearch.study.files import MAKER, require_marked
+from rlsearch_analysis.results import RUN_KEY
 
 MAX_EPISODES = 100_000
 PICTURE_FORMATS = (".png", ".svg", ".pdf")
@@ -36,14 +37,15 @@ def evaluate_policies(
     picture: str | Path | None,
     address: str | None,
     user: User,
+    task: str | None = None,
 ) -> pd.DataFrame:
     """See `rlsearch.evaluate`."""
     if top is not None and top < 1:
         raise InputError(f"--top should be at least 1, got {top}")
     with Study(folder) as study:
-        [best] = stored_policies(study, config, seed, top=1)  # Says so first, if there are none.
-        job = host_job(study, host, host_params or {}, wrappers_of(study, best.key))
-        stored = stored_policies(study, config, seed, top or (1 if job.host.device else None))
+        [best] = stored_policies(study, config, seed, top=1, task=task)  # Says so first, if there are none.
+        job = host_job(study, best.key, host, host_params or {})
+        stored = stored_policies(study, config, seed, top or (1 if job.host.device else None), task)
         if any(wrappers_of(study, each.key) != job.wrappers for each in stored):
             raise InputError(f"{study.folder}: these runs were made with different wrappers. Name one with --seed")
         config = stored[0].key.config
@@ -126,7 +128,12 @@ def _table(job: Job, stored: list[Stored], played: list[list[Episode]], emulated
     rows = []
     for (key, trained_on, _), episodes in zip(stored, played, strict=True):
         for number, (total, steps, path, target) in enumerate(episodes):
-            row = {**key._asdict(), "trained_on": trained_on, "host": job.host_name, "emulated": emulated}
+            row = {
+                **dict(zip(RUN_KEY, key, strict=False)),
+                "trained_on": trained_on,
+                "host": job.host_name,
+                "emulated": emulated,
+            }
             row |= {"episode": number, "steps": steps, "return": total}
             rows.append(row if path is None else row | {"distance": float(np.linalg.norm((path[-1] - target)[1:]))})
     return pd.DataFrame(rows)

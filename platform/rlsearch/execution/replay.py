@@ -16,10 +16,10 @@ from rlsearch.spec.stored import restore
 from rlsearch.study import Study
 
 
-def replay_run(folder: str | Path, config: str, seed: int, user: User) -> pd.DataFrame:
+def replay_run(folder: str | Path, config: str, seed: int, user: User, task: str | None = None) -> pd.DataFrame:
     """See `rlsearch.replay`."""
     with Study(folder) as study:
-        key = study.keys_with_seed(config, str(seed))[0]
+        key = study.keys_with_seed(config, str(seed), task)[0]
         stored = study.record(key)
         job, request = restore(study, key)
     with usercode.inside(job.folder):

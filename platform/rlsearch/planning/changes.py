@@ -1,25 +1,29 @@
-"""Finds what a search would change in a study: its setting, what its searcher has learnt under, or a name's values."""
+"""Finds what a search would change in a study: its settings, what a searcher has learnt under, or a name's values."""
 
 from collections.abc import Iterator
 from typing import Any
 
 from rlsearch.errors import InputError
-from rlsearch.planning.experiment import Experiment, searcher_class
+from rlsearch.planning.experiment import AlgorithmSearch, Experiment, searcher_class
 from rlsearch.planning.names import Names
-from rlsearch.study import Study
+from rlsearch.runs.record import JobKey
+from rlsearch.study import Study, parts
 from rlsearch.study.names import identity
+from rlsearch.study.secrets import Secrets
 from rlsearch.study.setting import UNEXPECTED_CODE, Setting, changed_values, code_differences, differences
 
+Changes = dict[str | None, list[str]]
+"""In words, under the name of each algorithm that has any. Under None is what the search no longer asks for."""
 
-def settings_of(experiment: Experiment, study: Study, allow_changes: bool) -> dict[str, Setting]:
-    """The search's settings by stage, with the present state of all the code that the study's runs have loaded."""
-    stored = study.all_settings()
-    earlier = {stage: stored[number].get("code", {}) for stage, number in study.current_settings().items()}
-    old = study.settings
-    for stage, job in experiment.jobs.items():
-        if (old.get("algorithm"), (old.get(stage) or old).get("host")) != (job.algorithm_name, job.host_name):
-            earlier.pop(stage, None)
-    settings = experiment.stage_settings(study.folder, earlier)
+
+def settings_of(experiment: Experiment, study: Study, allow_changes: bool) -> dict[JobKey, Setting]:
+    """The search's settings, with the present state of all the code that the study's runs have loaded."""
+    stored, current, earlier = study.all_settings(), study.current_settings(), {}
+    for key, before in _predecessors(experiment, study).items():
+        setting, job = stored[current[before]], experiment.jobs[key]
+        if (setting.get("algorithm"), setting.get("host")) == (job.algorithm_name, job.host_name):
+            earlier[key] = setting.get("code", {})
+    settings = experiment.job_settings(study.folder, earlier)
     # What only a run can find, as after it has changed sys.path, is known from the last run that looked.
     # Without the flag the user has put that code back, or the next run will stop the search again.
     for setting in settings.values() if allow_changes else ():
@@ -28,24 +32,30 @@ def settings_of(experiment: Experiment, study: Study, allow_changes: bool) -> di
     return settings
 
 
-def check(experiment: Experiment, study: Study, allow_changes: bool) -> list[str]:
-    """Refuse the changes by name, or list them if they are allowed or the study has no numbers to compare with."""
+def check(experiment: Experiment, study: Study, allow_changes: bool) -> Changes:
+    """Refuse the changes by name, or return them if they are allowed or the study has no numbers to compare with."""
     if not (old := study.settings):
-        return []
+        return {}
     if "algorithm" not in old:
         raise InputError(f"{study.folder}: holds imported results, which a search can't add to. Give another --out")
-    stored, current, stages = study.all_settings(), study.current_settings(), study.stages_with_results()
+    before, scored = _predecessors(experiment, study), study.jobs_with_results()
     settings = settings_of(experiment, study, allow_changes)
-    changes = differences(stored[current["search"]], settings["search"])
-    if "confirm" in stages and "confirm" in settings and "confirm" in current:
-        # Confirming for longer, or elsewhere, is asked for in so many words. An edit may have been forgotten.
-        changes += code_differences(stored[current["confirm"]]["code"], settings["confirm"]["code"])
-    changes += _of_searcher(experiment, study, old)
-    if old["algorithm"] == experiment.search.algorithm:
-        changes += _of_values(experiment, study, said=changes.copy())
-    changes = list(dict.fromkeys(changes))
-    if changes and stages and not allow_changes:
-        listed = "".join(f"\n  {change}" for change in changes[:8]) + "\n  ..." * (len(changes) > 8)
+    changes: Changes = {None: list(_of_parts(study, set(before.values())))}
+    at_stake = list(changes[None]) if scored else []
+    for name, algorithm in experiment.algorithms.items():
+        own = {key: stored for key, stored in before.items() if key.algorithm == name}
+        if not own:
+            continue
+        found = list(_of_settings(study, own, settings))
+        first = next(iter(own.values()))
+        found += _of_searcher(algorithm, study, _narrowed(old, first), experiment.settings(study.folder))
+        if first.algorithm == algorithm.stored_name:
+            found += _of_values(algorithm, study, experiment.secrets, said=found.copy())
+        changes[name] = [f"{name}: " * bool(name) + change for change in dict.fromkeys(found)]
+        # An algorithm that has only ever failed can be mended beside others that work.
+        at_stake += changes[name] * any(not name or key.algorithm == name for key in scored)
+    if at_stake and not allow_changes:
+        listed = "".join(f"\n  {change}" for change in at_stake[:8]) + "\n  ..." * (len(at_stake) > 8)
         if old["whole_batches"] and not experiment.search.whole_batches:
             listed += "\nTo score new runs as the stored ones were, give --set whole_batches=true."
         raise InputError(
@@ -53,24 +63,59 @@ def check(experiment: Experiment, study: Study, allow_changes: bool) -> list[str
             "Give another --out, or --allow-changes to go on here. The stored runs are then kept, and never pooled "
             "with the new ones."
         )
-    return changes
+    return {name: found for name, found in changes.items() if found}
 
 
-def _of_searcher(experiment: Experiment, study: Study, old: dict[str, Any]) -> Iterator[str]:
-    new = experiment.settings(study.folder)
-    fields = dict.fromkeys([*searcher_class(old["searcher"]).depends_on, *experiment.searcher.depends_on])
+def _predecessors(experiment: Experiment, study: Study) -> dict[JobKey, JobKey]:
+    """For each job that the study already has, its key there. A search's one task or algorithm replaces the last."""
+    old, new, current = study.settings, experiment.settings(study.folder), study.current_settings()
+    names = {name: old.get(name) or new[name] for name in ("host", "algorithm")}
+    return {key: stored for key in experiment.jobs if (stored := parts.as_stored(key, names)) in current}
+
+
+def _narrowed(search: dict[str, Any], key: JobKey) -> dict[str, Any]:
+    return parts.narrowed(search, key.task, key.algorithm)
+
+
+def _of_parts(study: Study, kept: set[JobKey]) -> Iterator[str]:
+    for part in ("task", "algorithm"):
+        for name in dict.fromkeys(getattr(key, part) for key in study.current_settings()):
+            if not any(getattr(key, part) == name for key in kept):
+                yield f"{part}s: the study has '{name}', and the search has none of that name"
+
+
+def _of_settings(study: Study, jobs: dict[JobKey, JobKey], settings: dict[JobKey, Setting]) -> Iterator[str]:
+    """What differs on every task is said once."""
+    stored, current, scored = study.all_settings(), study.current_settings(), study.stages_with_results()
+    tasks: dict[str, dict[str, None]] = {}
+    for key, before in jobs.items():
+        old, new = stored[current[before]], settings[key]
+        if key.stage == "search":
+            found = differences(old, new)
+        else:  # Confirming for longer, or elsewhere, is asked for in so many words. An edit may have been forgotten.
+            found = list(code_differences(old["code"], new["code"])) if "confirm" in scored else []
+        for change in found:
+            tasks.setdefault(change, {})[key.task] = None
+    everywhere = {key.task for key in jobs}
+    for change, names in tasks.items():
+        yield change if names.keys() == everywhere else f"{change}, on {', '.join(names)}"
+
+
+def _of_searcher(algorithm: AlgorithmSearch, study: Study, old: dict[str, Any], whole: dict[str, Any]) -> Iterator[str]:
+    new = parts.narrowed({**whole, "tasks": None}, "", algorithm.name)
+    fields = dict.fromkeys([*searcher_class(old["searcher"]).depends_on, *algorithm.searcher.depends_on])
     if old["objective"] != new["objective"] and not study.has_score(new["objective"]):
         fields["objective"] = None
     return changed_values(*({name: side.get(name) for name in fields} for side in (old, new)))
 
 
-def _of_values(experiment: Experiment, study: Study, said: list[str]) -> Iterator[str]:
+def _of_values(algorithm: AlgorithmSearch, study: Study, secrets: Secrets, said: list[str]) -> Iterator[str]:
     """Each parameter that has another value under some name, once."""
-    names, stored, defaults = Names(experiment, study), study.configs(), experiment.space.stored_defaults
+    names, stored, defaults = Names(algorithm, study, secrets), study.configs(), algorithm.space.stored_defaults
     reported = {change.partition(":")[0].removeprefix("params.") for change in said if change.startswith("params.")}
-    for name, now in experiment.searcher.known().items():
-        if name in stored and not names.find(name, now):
-            now = experiment.secrets.hide(now)
+    for name, now in algorithm.searcher.known().items():
+        if names.prefix + name in stored and not names.find(name, now):
+            now = secrets.hide(now)
             was = {**defaults, **stored[names.versions(name)[-1]]}
             for key in sorted((was.keys() | now.keys()) - reported):
                 if identity(was.get(key)) != identity(now.get(key)):

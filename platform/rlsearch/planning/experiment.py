@@ -1,49 +1,121 @@
-"""A checked search together with its searcher: all that is known before the first run."""
+"""A checked search together with its searchers: all that is known before the first run."""
 
 import math
-from collections.abc import Hashable
+import os
+from collections import Counter
+from collections.abc import Hashable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
+
+import gymnasium
 
 from rlsearch import catalog
 from rlsearch.errors import InputError
 from rlsearch.planning.race import budget_of
 from rlsearch.planning.searchers.base import Searcher
-from rlsearch.spec import usercode
-from rlsearch.spec.checks import CheckedSearch, check_search
+from rlsearch.runs.record import JobKey
+from rlsearch.spec import code, parts, usercode
+from rlsearch.spec.checks import MAY_HOLD_SECRETS, CheckedSearch, check_search
+from rlsearch.spec.code import Code
+from rlsearch.spec.job import Job
 from rlsearch.spec.search import MAX_RUNS, Search
+from rlsearch.spec.space import Space
 from rlsearch.study.names import identity
+from rlsearch.study.parts import narrowed
+from rlsearch.study.secrets import Secrets
+from rlsearch.study.setting import Setting, describe
 
 MEMORY_UNIT = 2**27
 
 
 @dataclass
-class Experiment(CheckedSearch):
+class AlgorithmSearch:
+    """The search for one algorithm's configuration, which all the tasks share."""
+
+    name: str
+    """Empty unless the search has `algorithms`."""
+    search: Search
+    """On the first task, with every default filled in."""
+    space: Space
     searcher: Searcher
 
     @property
+    def stored_name(self) -> str:
+        return self.name or str(self.search.algorithm)
+
+    @property
     def budget(self) -> dict[str, int]:
-        """The most runs that each stage makes."""
+        """The most runs that each stage makes on one task."""
         search, configs = self.search, self.searcher.count
         seeds = budget_of(search.race, configs, search.seeds) if search.race else configs * search.seeds
         budget = {"search": seeds * search.repeats}
         if search.confirm:
-            budget["confirm"] = min(search.confirm.top, configs) * (search.confirm.seeds or 0) * search.repeats
+            fresh = search.decide.max_seeds if search.decide else search.confirm.seeds or 0
+            budget["confirm"] = min(search.confirm.top, configs) * fresh * search.repeats
         return budget
 
-    def resources(self, stage: str, params: dict[str, Any]) -> dict[str, float]:
+
+@dataclass
+class Experiment:
+    search: Search
+    """With every default filled in, and the user's code by name."""
+    algorithms: dict[str, AlgorithmSearch]
+    jobs: dict[JobKey, Job]
+    folder: Path | None
+    """Where the user's modules and relative paths start; None for a search that can have none."""
+    spaces: dict[JobKey, tuple[gymnasium.Space, gymnasium.Space]] = field(default_factory=dict)
+    """Each job's observations and actions."""
+
+    @property
+    def tasks(self) -> list[str]:
+        """One empty name, unless the search has `tasks`."""
+        return list(dict.fromkeys(key.task for key in self.jobs))
+
+    @property
+    def budget(self) -> dict[str, int]:
+        """The most runs that each stage makes."""
+        budget: Counter[str] = Counter()
+        for key in self.jobs:
+            budget[key.stage] += self.algorithms[key.algorithm].budget[key.stage]
+        return dict(budget)
+
+    @property
+    def values(self) -> list[Any]:
+        """All that the search may give its algorithms, as nested data."""
+        return [[each.space.data, each.search.configs] for each in self.algorithms.values()]
+
+    @cached_property
+    def secrets(self) -> Secrets:
+        return Secrets(self.search.model_dump(include=MAY_HOLD_SECRETS))
+
+    def resources(self, key: JobKey, params: dict[str, Any]) -> dict[str, float]:
         """What one run asks of Ray."""
-        job = self.jobs[stage]
+        job = self.jobs[key]
         asked: dict[str, float] = {"CPU": 1}
         with suppress(InputError):  # A proposal whose values don't go together fails as a run, not here.
             checked = job.params(params)
-            memory = job.algorithm.memory(checked, *self.spaces[stage], job.steps)
+            memory = job.algorithm.memory(checked, *self.spaces[key], job.steps)
             asked = {"memory": _in_units(memory), **job.algorithm.resources(checked)}
-        asked = {**asked, **self.search.resources}
+        asked = {**asked, **self.algorithms[key.algorithm].search.resources}
         return {name: amount for name, amount in asked.items() if amount}
+
+    def settings(self, out: Path) -> dict[str, Any]:
+        """The search as a study in `out` stores it."""
+        settings = self.search.model_dump(mode="json", exclude={"drawn"})
+        return {**self.secrets.hide(settings), "folder": self.folder and os.path.relpath(self.folder, out.resolve())}
+
+    def job_settings(self, out: Path, earlier: Mapping[JobKey, Code] | None = None) -> dict[JobKey, Setting]:
+        """What bears on the numbers of each job's runs. `earlier` has the code that its stored runs loaded."""
+        search, settings = self.settings(out), {}
+        for key, job in self.jobs.items():
+            with usercode.inside(job.folder):
+                found = code.on_disk(job, (earlier or {}).get(key, {}))
+            settings[key] = describe(narrowed(search, key.task, key.algorithm), key.stage, found, job.host.incidental)
+        return settings
 
 
 def _in_units(memory: int) -> int:
@@ -53,24 +125,64 @@ def _in_units(memory: int) -> int:
 
 def prepare(search: Search, base: Path) -> Experiment:
     """Raises InputError for whatever is wrong with `search`. `base` is where its relative paths start."""
-    checked = check_search(search, base)
-    job = checked.jobs["search"]
-    with usercode.inside(job.folder):
-        searcher = searcher_class(checked.search.searcher)(checked.search, checked.space, job.load)
-        experiment = Experiment(**vars(checked), searcher=searcher)
-        if (runs := sum(experiment.budget.values())) > MAX_RUNS:
-            raise InputError(f"that is {runs:,} runs, and a study holds at most {MAX_RUNS:,}")
-        examples = searcher.examples()
-    _require_distinct_without_secrets(experiment)
-    experiment.check_fit(examples)
+    checked: dict[str, dict[str, CheckedSearch]] = {}
+    for name, tasks in parts.split(search).items():
+        for task, part in tasks.items():
+            with parts.named_in_errors(name, task):
+                checked.setdefault(name, {})[task] = check_search(part, base)
+    experiment = _together(search, checked)
+    if (runs := sum(experiment.budget.values())) > MAX_RUNS:
+        raise InputError(f"that is {runs:,} runs, and a study holds at most {MAX_RUNS:,}")
+    for name, algorithm in experiment.algorithms.items():
+        with parts.named_in_errors(name), usercode.inside(experiment.folder):
+            examples = algorithm.searcher.examples()
+            _require_distinct_without_secrets(algorithm.searcher, experiment.secrets)
+        for task, each in checked[name].items():
+            with parts.named_in_errors(name, task):
+                each.check_fit(examples)
+            experiment.spaces |= {JobKey(stage, task, name): spaces for stage, spaces in each.spaces.items()}
     return experiment
 
 
-def _require_distinct_without_secrets(experiment: Experiment) -> None:
+def _together(search: Search, checked: dict[str, dict[str, CheckedSearch]]) -> Experiment:
+    firsts = {name: next(iter(tasks.values())) for name, tasks in checked.items()}
+    if len(objectives := {each.search.objective: name for name, each in firsts.items()}) > 1:
+        given = " and ".join(f"{name} would be ranked by {objective}" for objective, name in objectives.items())
+        raise InputError(f"objective: is required, since {given}")
+    jobs = {
+        JobKey(stage, task, name): job
+        for name, tasks in checked.items()
+        for task, each in tasks.items()
+        for stage, job in each.jobs.items()
+    }
+    folder = next((job.folder for job in jobs.values() if job.folder), None)
+    for job in jobs.values():
+        job.folder = folder
+    tuned = [name for name, each in firsts.items() if each.space.random] or list(firsts)
+    algorithms = {}
+    for name, each in firsts.items():
+        own = each.search if name in tuned else _untuned(each.search)
+        # Scores of several tasks reach a searcher on one scale, where higher is better.
+        own = own.changed(mode="max") if len(checked[name]) > 1 else own
+        with parts.named_in_errors(name), usercode.inside(folder):
+            searcher = searcher_class(own.searcher)(own, each.space, each.jobs["search"].load)
+            own = own.changed(race=None) if searcher.count == 1 and len(firsts) > 1 else own
+            algorithms[name] = AlgorithmSearch(name, own, each.space, searcher)
+            _ = algorithms[name].budget  # It refuses a race that is too small.
+    filled = {name: {task: each.search for task, each in tasks.items()} for name, tasks in checked.items()}
+    return Experiment(parts.joined(search, filled, firsts[tuned[0]].search), algorithms, jobs, folder)
+
+
+def _untuned(search: Search) -> Search:
+    """An algorithm with nothing to draw stands beside the tuned ones as it is written."""
+    return search.changed(searcher="random", optuna=None, samples=None)
+
+
+def _require_distinct_without_secrets(searcher: Searcher, secrets: Secrets) -> None:
     """Named configurations that a study couldn't tell apart would be ranked as one."""
     seen: dict[Hashable, tuple[str, dict[str, Any]]] = {}
-    for name, params in experiment.searcher.known().items() if experiment.searcher.named else ():
-        first, its_params = seen.setdefault(identity(experiment.secrets.hide(params)), (name, params))
+    for name, params in searcher.known().items() if searcher.named else ():
+        first, its_params = seen.setdefault(identity(secrets.hide(params)), (name, params))
         if differing := [key for key, value in params.items() if value != its_params[key]]:
             raise InputError(
                 f"configs: {first} and {name} differ only in {differing[0]}, which looks like a secret, and a study "

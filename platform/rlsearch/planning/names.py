@@ -4,18 +4,29 @@ from collections.abc import Hashable, Iterable
 from itertools import takewhile
 from typing import Any
 
-from rlsearch.planning.experiment import Experiment
+from rlsearch.planning.experiment import AlgorithmSearch
 from rlsearch.planning.searchers.base import Configs
 from rlsearch.study.names import identity, versions
 from rlsearch.study.reader import Config, Study
+from rlsearch.study.secrets import Secrets
+
+
+def prefix_of(algorithm: AlgorithmSearch, study: Study) -> str:
+    """Among several algorithms, `c000` is `ppo/c000`. One that the study already holds goes on as it began."""
+    prefix = f"{algorithm.stored_name}/"
+    held = [name for name, row in study.config_rows().items() if row.algorithm == algorithm.stored_name]
+    return prefix if (held[0].startswith(prefix) if held else algorithm.name) else ""
 
 
 class Names:
-    def __init__(self, experiment: Experiment, study: Study) -> None:
-        self._defaults, self._algorithm = experiment.space.stored_defaults, str(experiment.search.algorithm)
+    """Of one algorithm. It takes the names that its searcher gives, and gives those that the study has."""
+
+    def __init__(self, algorithm: AlgorithmSearch, study: Study, secrets: Secrets) -> None:
+        self._defaults, self._algorithm = algorithm.space.stored_defaults, algorithm.stored_name
+        self.prefix = prefix_of(algorithm, study)
         self._values = {name: self._identity(row.algorithm, row.params) for name, row in study.config_rows().items()}
         self._first = {values: name for name, values in reversed(self._values.items())}
-        self._searcher, self._hide = experiment.searcher, experiment.secrets.hide
+        self._searcher, self._hide = algorithm.searcher, secrets.hide
         self.new: dict[str, Config] = {}
         """Those that the study doesn't hold yet. Whoever stores them clears this."""
 
@@ -26,7 +37,7 @@ class Names:
 
     def versions(self, name: str) -> list[str]:
         """Those that are taken, the oldest first."""
-        return list(takewhile(self._values.__contains__, versions(name)))
+        return list(takewhile(self._values.__contains__, versions(self.prefix + name)))
 
     def add(self, name: str, params: dict[str, Any]) -> str:
         """The name that the configuration's runs go under.
@@ -34,7 +45,8 @@ class Names:
         For a draw, that is the first name that its values had. One that the user named keeps its own.
         """
         if not (own := self.find(name, params)):
-            own, params = next(each for each in versions(name) if each not in self._values), self._hide(params)
+            own = next(each for each in versions(self.prefix + name) if each not in self._values)
+            params = self._hide(params)
             self._values[own] = values = self._identity(self._algorithm, params)
             first = self._first.setdefault(values, own)
             self.new[own] = Config(params, self._algorithm, None if first == own else first)
@@ -44,7 +56,7 @@ class Names:
         """`add` the configurations that are known before anything runs, and return those to run."""
         # A name that the user chose, such as `mine-v2`, must not go to another configuration first.
         for name, params in self._searcher.named.items():
-            if name not in self._values:
+            if self.prefix + name not in self._values:
                 self.add(name, params)
         known = {self.add(name, params): params for name, params in self._searcher.known().items()}
         for name, params in self._searcher.repeats.items():

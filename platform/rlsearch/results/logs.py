@@ -19,15 +19,15 @@ class RunLog(NamedTuple):
     """The end of its output, for when the folder is gone."""
 
 
-def log_of(folder: str | Path, config: str, seed: str) -> RunLog:
+def log_of(folder: str | Path, config: str, seed: str, task: str | None = None) -> RunLog:
     """`seed` is SEED or SEED.REPEAT."""
     with Study(folder) as study:
         try:
-            key = study.keys_with_seed(config, seed)[0]
+            key = study.keys_with_seed(config, seed, task)[0]
         except InputError:
             number, _, repeat = seed.partition(".")
             if number.isdecimal() and (repeat or "0").isdecimal():
-                key = RunKey(study.config_named(config), "", int(number), int(repeat or 0))
+                key = RunKey(study.config_named(config), "", int(number), int(repeat or 0), study.task_named(task))
                 if own := newest_folder(study.folder, key):
                     return RunLog(None, own)
             raise
@@ -38,10 +38,10 @@ def log_of(folder: str | Path, config: str, seed: str) -> RunLog:
 def failure(folder: Path, key: RunKey, error: str | None) -> str:
     """A run's error in short, and the command that shows the rest."""
     seed = f"{key.seed}.{key.repeat}" if key.repeat else str(key.seed)
-    command = shlex.join(["platform", "logs", str(folder), key.config, seed])
+    command = shlex.join(["platform", "logs", str(folder), key.config, seed, *["--task", key.task] * bool(key.task)])
     return f"{in_short(error or '')}\nRead the rest with: {command}"
 
 
 def failure_in(folder: Path, run: Any) -> str:
     """The same for a row of a table of runs."""
-    return failure(folder, RunKey(*(run[name] for name in RunKey._fields)), run["error"])
+    return failure(folder, RunKey(*(run.get(name, "") for name in RunKey._fields)), run["error"])

@@ -7,13 +7,14 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import gymnasium
+import pandas as pd
 
 from rlsearch import catalog
 from rlsearch.errors import InputError
 from rlsearch.results.ranking import standings
 from rlsearch.runs.policy import PlainPolicy
 from rlsearch.runs.record import RunKey
-from rlsearch.spec.stored import host_job, spaces_of, wrappers_of
+from rlsearch.spec.stored import host_job, spaces_of
 from rlsearch.study import Study
 from rlsearch_analysis.phrases import listing
 from rlsearch_analysis.results import RUN_KEY
@@ -33,17 +34,21 @@ def leader(study: Study) -> str:
     return str(table["config"].iloc[0])
 
 
-def stored_policies(study: Study, config: str | None, seed: int | None, top: int | None) -> list[Stored]:
+def stored_policies(
+    study: Study, config: str | None, seed: int | None, top: int | None, task: str | None = None
+) -> list[Stored]:
     """Confirmation runs first, and each stage's best first. With no `config`, those of the one that leads."""
     if "algorithm" not in study.settings:
         raise InputError(f"{study.folder}: these results were imported, so the study holds no policies")
     config = leader(study) if config is None else config
-    names = study.names_with_runs(config)
-    runs = study.runs()
-    runs = runs[runs["config"].isin(names)]
+    names, task = study.names_with_runs(config), study.task_named(task)
+
+    def its(runs: pd.DataFrame) -> pd.DataFrame:
+        return runs[runs["config"].isin(names) & (runs.get("task", "") == task)]
+
+    runs = its(study.runs())
     if runs.empty or (seed is not None and seed not in set(runs["seed"])):
-        runs = study.runs(earlier_too=True).drop_duplicates(RUN_KEY, keep="last")
-        runs = runs[runs["config"].isin(names)]
+        runs = its(study.runs(earlier_too=True)).drop_duplicates(RUN_KEY, keep="last")
     # A run that the user left out is given only when asked for by its seed.
     runs = runs[(runs["status"] == "ok") & (runs["excluded"].isna() | (seed is not None))]
     if runs.empty:
@@ -56,14 +61,14 @@ def stored_policies(study: Study, config: str | None, seed: int | None, top: int
     runs = runs.sort_values("repeat", kind="stable").drop_duplicates(["stage", "seed"])
     runs = runs.sort_values(["stage", "score", "seed"], ascending=[True, study.settings["mode"] == "min", True])
     found: list[Stored] = []
-    for key in runs[list(RunKey._fields)].itertuples(index=False):
+    for key in runs.reindex(columns=RunKey._fields, fill_value="").itertuples(index=False):
         record = study.record(RunKey(*key))
         if record.policy:
             found.append(Stored(record.key, record.host, PlainPolicy.from_arrays(record.policy)))
         if len(found) == top:
             break
     if not found:
-        own = catalog.is_own(algorithm := study.settings["algorithm"])
+        own = catalog.is_own(algorithm := study.origin(record.key)[0].settings["algorithm"])
         hint = ". A training function stores one with report.policy(...)" * own
         raise InputError(f"{study.folder}: the runs of {algorithm} stored no policy{hint}")
     return found
@@ -74,26 +79,27 @@ def load_policy(
     config: str | None = None,
     seed: int | None = None,
     *,
+    task: str | None = None,
     torch: bool = False,
     observation_space: gymnasium.Space | None = None,
 ) -> Callable[[Any], Any]:
     """A function from one observation to the mean action, or to the likeliest discrete one.
 
-    By default it is the best run of the configuration that leads; `seed` names another run. The host is built once to
-    learn its `observation_space`, unless that is given. With `torch`, the result is a `torch.nn.Module` from
-    flattened observations, shaped (..., inputs), to the same actions.
+    By default it is the best run of the configuration that leads; `seed` names another run, and `task` one of several
+    tasks. The host is built once to learn its `observation_space`, unless that is given. With `torch`, the result is
+    a `torch.nn.Module` from flattened observations, shaped (..., inputs), to the same actions.
     """
     if torch and find_spec("torch") is None:
         raise InputError("a policy as a torch module needs torch: python -m pip install torch")
     with Study(folder) as study:
-        [(key, host, policy)] = stored_policies(study, config, seed, top=1)
+        [(key, host, policy)] = stored_policies(study, config, seed, top=1, task=task)
         if torch:
             from rlsearch.runs.torch_policy import TorchPolicy
 
             return TorchPolicy(policy).eval()
         if observation_space is None:
             try:
-                observation_space, _ = spaces_of(host_job(study, host, {}, wrappers_of(study, key)), key.seed)
+                observation_space, _ = spaces_of(host_job(study, key, host, {}), key.seed)
             except InputError as error:
                 raise InputError(f"{error}\nTo load the policy without its host, give observation_space.") from None
     return replace(policy, observation_space=observation_space)

@@ -54,13 +54,13 @@ def report(
     return ranking
 
 
-def exclude(folder: str | Path, runs: Mapping[str, str | None]) -> None:
+def exclude(folder: str | Path, runs: Mapping[str, str | None], *, task: str | None = None) -> None:
     """Leave runs out of later analyses and decisions, each for its reason, or with None put it back. They stay stored.
 
-    A run is named `CONFIG:SEED`, or `CONFIG:SEED.REPEAT` for one repeat alone.
+    A run is named `CONFIG:SEED`, or `CONFIG:SEED.REPEAT` for one repeat alone. A study with several tasks needs `task`.
     """
     with Study(folder) as study:
-        reasons = {key: reason for name, reason in runs.items() for key in _keys(study, name)}
+        reasons = {key: reason for name, reason in runs.items() for key in _keys(study, name, task)}
         if any(reason is not None and not reason.strip() for reason in reasons.values()):
             raise InputError("a run is left out only for a stated reason: give --reason")
         if study.running:
@@ -94,7 +94,8 @@ def examine(
         claims = {study.config_named(config): claim for config, claim in (claims or {}).items()}
         results = study.results(curves=False)
         results.curves = curves = study.curves(featured_configs(results, claims, fitted))
-        if results.settings.get("algorithm") in catalog.ALGORITHMS:  # Their diagnostics are for TensorBoard.
+        used = (results.settings.get("algorithms") or {"": results.settings}).values()
+        if any(each.get("algorithm") in catalog.ALGORITHMS for each in used):  # Their diagnostics are for TensorBoard.
             results.curves = curves[~curves["metric"].isin(DIAGNOSTICS)]
     return analyse(results, claims, distributions=distributions, fitted=fitted, time_limit=time_limit, seed=seed)
 
@@ -154,8 +155,8 @@ def save_page(page: "Page", path: Path, figures: str | None = None, tables: str 
     return path
 
 
-def _keys(study: Study, name: str) -> list[RunKey]:
+def _keys(study: Study, name: str, task: str | None) -> list[RunKey]:
     config, colon, run = name.rpartition(":")
     if not colon:
         raise InputError(f"'{name}': name a run as CONFIG:SEED, or CONFIG:SEED.REPEAT")
-    return study.keys_with_seed(config, run.strip())
+    return study.keys_with_seed(config, run.strip(), task)

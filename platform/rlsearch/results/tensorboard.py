@@ -19,6 +19,7 @@ from tensorboard.plugins.hparams.summary_v2 import hparams_pb
 
 from rlsearch.runs.record import Live, Series
 from rlsearch.study.files import write_whole
+from rlsearch.study.parts import algorithm_names, task_names
 from rlsearch.study.writer import StudyWriter
 
 MAX_POINTS = 500
@@ -36,6 +37,10 @@ class TensorBoardWriter:
     def __init__(self, study: StudyWriter) -> None:
         self._study, self._root = study, study.folder / "tensorboard"
         self._live: list[Live] = []
+        self._several_algorithms = len(algorithm_names(study.settings)) > 1
+        tasks = task_names(study.settings)
+        self._tasks = {task: f"{task}/" for task in tasks} if len(tasks) > 1 else {"": ""}
+        """With what goes before each one's tags, so that a task has charts of its own."""
         self._objective, self._settled = study.objective(), False
         self._shown: dict[str, list[str]] = study.recall(_SHOWN, {})
         """By run of TensorBoard's, each set of parameters that it has had while the study had no result."""
@@ -49,7 +54,7 @@ class TensorBoardWriter:
         before, written = study.recall(_STATE, (None, 0))
         last, changed = study.changed_since(written)
         self._objective = study.objective() if changed else self._objective
-        if afresh := before != (state := [study.current_settings(), self._objective]):
+        if afresh := before != (state := [[[*key, n] for key, n in study.current_settings().items()], self._objective]):
             last, changed = study.changed_since(0)
         # A search that has only failed may start over, and its names then get other values.
         self._settled = self._settled or bool(study.stages_with_results())
@@ -80,7 +85,9 @@ class TensorBoardWriter:
         return name + f" (attempt {shown.index(text) + 1})" * (shown[0] != text)
 
     def _write(self, config: str, stage: str) -> Path:
-        params = {key: _plain(value) for key, value in self._study.config_rows()[config].params.items()}
+        row = self._study.config_rows()[config]
+        params = {key: _plain(value) for key, value in row.params.items()}
+        params |= {"algorithm": row.algorithm} if self._several_algorithms else {}
         name = self._name(config, stage, params)
         now = time.time()
         events: dict[int, Event] = defaultdict(lambda: Event(wall_time=now))
@@ -114,18 +121,23 @@ class TensorBoardWriter:
         return folder
 
     def _curves(self, config: str, stage: str) -> dict[str, list[Series]]:
-        running = [item for run in self._live if run.key[:2] == (config, stage) for item in run.curves.items()]
-        curves = defaultdict(list)
-        for metric, curve in [*self._study.good_curves(config, stage), *running]:
-            curves[metric].append(curve)
+        running, curves = [run for run in self._live if run.key[:2] == (config, stage)], defaultdict(list)
+        for task, prefix in self._tasks.items():
+            so_far = [item for run in running if task in ("", run.key.task) for item in run.curves.items()]
+            for metric, curve in [*self._study.good_curves(config, stage, task=task), *so_far]:
+                curves[prefix + metric].append(curve)
         return curves
 
     def _scores(self, config: str, stage: str) -> dict[str, float]:
-        """The means of the good runs, and how many there were."""
-        runs = list(self._study.scores(config, stage, self._objective))
-        good = [scores for scores in runs if scores is not None]
-        means = {name: float(np.mean([scores.get(name, np.nan) for scores in good])) for name in (good or [{}])[0]}
-        return {**means, "runs": len(runs), "failed": len(runs) - len(good)}
+        """For each task, the means of the good runs, and how many there were."""
+        found = {}
+        for task, prefix in self._tasks.items():
+            runs = list(self._study.scores(config, stage, self._objective, task))
+            good = [scores for scores in runs if scores is not None]
+            means = {name: float(np.mean([scores.get(name, np.nan) for scores in good])) for name in (good or [{}])[0]}
+            for name, value in {**means, "runs": len(runs), "failed": len(runs) - len(good)}.items():
+                found[prefix + name] = value
+        return found
 
 
 def _over_seeds(curves: list[Series]) -> tuple[np.ndarray, dict[str, np.ndarray]]:

@@ -9,11 +9,25 @@ from numpy.typing import ArrayLike
 Status = Literal["ok", "diverged", "failed", "interrupted"]
 
 
+class JobKey(NamedTuple):
+    """One algorithm on one task, in one stage. Their names are empty unless the search has `tasks` or `algorithms`."""
+
+    stage: str = "search"
+    task: str = ""
+    algorithm: str = ""
+
+
 class RunKey(NamedTuple):
     config: str
     stage: str
     seed: int
     repeat: int = 0
+    task: str = ""
+    algorithm: str = ""
+
+    @property
+    def job(self) -> JobKey:
+        return JobKey(self.stage, self.task, self.algorithm)
 
 
 class Series(NamedTuple):

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any, TypeVar, get_args
+from typing import Any, TypeVar, get_args, get_origin
 
 from pydantic import BaseModel, ValidationError
 
@@ -45,13 +45,17 @@ def explain(error: ValidationError, model: type[BaseModel] | None = None) -> str
     fault = min(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
     path: list[str] = []
     names: Iterable[str] = ()
-    for part in fault["loc"]:
+    keyed = False
+    for position, part in enumerate(fault["loc"], 1):
         names = model.model_fields if model else ()
+        unknown = fault["type"] == "extra_forbidden" and position == len(fault["loc"])
         # Other parts of a location name the branch of a union, which the user never typed.
-        if part in names or isinstance(part, int) or fault["type"] == "extra_forbidden":
+        if part in names or isinstance(part, int) or keyed or unknown:
             path.append(str(part))
-        if model and part in names:
-            model = _model_in(model.model_fields[str(part)].annotation)
+        if model and part in names and not keyed:
+            model, keyed = _model_in(model.model_fields[str(part)].annotation)
+        else:
+            keyed = False
     if fault["type"] == "extra_forbidden":
         hint = instead_of(path[-1], model) if model and len(path) == 1 else suggest(path[-1], names)
         problem = f"unknown name. {hint}"
@@ -71,8 +75,9 @@ def instead_of(name: str, model: type[BaseModel]) -> str:
     return getattr(model, "other_names", {}).get(name.lower()) or suggest(name, model.model_fields)
 
 
-def _model_in(annotation: Any) -> type[BaseModel] | None:
-    for option in (annotation, *get_args(annotation)):
-        if isinstance(option, type) and issubclass(option, BaseModel):
-            return option
-    return None
+def _model_in(annotation: Any) -> tuple[type[BaseModel] | None, bool]:
+    """The model that a field holds, and whether it holds several, under names of the user's."""
+    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
+        return annotation, False
+    found = ((model, keyed or get_origin(annotation) is dict) for model, keyed in map(_model_in, get_args(annotation)))
+    return next((each for each in found if each[0]), (None, False))

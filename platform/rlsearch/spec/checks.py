@@ -2,7 +2,6 @@
 
 import hashlib
 import os
-from collections.abc import Mapping
 from contextlib import closing
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -15,33 +14,27 @@ from rlsearch.errors import InputError, suggest
 from rlsearch.runs.seeds import run_seed
 from rlsearch.runs.validation import respell, validate, within
 from rlsearch.spec import code, usercode
-from rlsearch.spec.code import Code
 from rlsearch.spec.job import Job, with_paths
 from rlsearch.spec.notation import as_data
 from rlsearch.spec.search import Confirm, Search
 from rlsearch.spec.space import Space
 from rlsearch.study.secrets import Secrets, restore
-from rlsearch.study.setting import Setting, describe
 
 MAX_FILE_BYTES = 2**30
-_MAY_HOLD_SECRETS = {"params", "configs", "host_params", "confirm", "optuna"}
+MAY_HOLD_SECRETS = {"params", "configs", "host_params", "confirm", "optuna", "tasks", "algorithms"}
 
 
 @dataclass
 class CheckedSearch:
+    """Of one algorithm on one task."""
+
     search: Search
     """With every default filled in, and the user's code by name."""
     space: Space
     jobs: dict[str, Job]
     """By stage."""
-    secrets: Secrets
     spaces: dict[str, tuple[gymnasium.Space, gymnasium.Space]] = field(default_factory=dict, kw_only=True)
     """Each stage's observations and actions, once `check_fit` has seen them."""
-
-    @property
-    def values(self) -> list[Any]:
-        """All that the search may give its algorithm, as nested data."""
-        return [self.space.data, self.search.configs]
 
     def check_fit(self, configs: dict[str, dict[str, Any]]) -> None:
         """Refuse the search unless its algorithm can run each of `configs` on each stage's host."""
@@ -49,27 +42,12 @@ class CheckedSearch:
             with usercode.inside(job.folder):
                 self.spaces[stage] = _check_fit(job, run_seed(self.search.seed, stage, 0), configs)
 
-    def settings(self, out: Path) -> dict[str, Any]:
-        """The search as a study in `out` stores it."""
-        settings = self.search.model_dump(mode="json", exclude={"drawn"})
-        folder = self.jobs["search"].folder
-        return {**self.secrets.hide(settings), "folder": os.path.relpath(folder, out.resolve()) if folder else None}
-
-    def stage_settings(self, out: Path, earlier: Mapping[str, Code] | None = None) -> dict[str, Setting]:
-        """What bears on the numbers of each stage's runs. `earlier` has the code that stored runs loaded, by stage."""
-        search, settings = self.settings(out), {}
-        for stage, job in self.jobs.items():
-            with usercode.inside(job.folder):
-                found = code.on_disk(job, (earlier or {}).get(stage, {}))
-            settings[stage] = describe(search, stage, found, job.host.incidental)
-        return settings
-
 
 def check_search(search: Search, base: Path) -> CheckedSearch:
     """`base` is where the search's relative paths start."""
     objects: dict[str, Any] = {}
     if search.drawn:  # It is a study's own file.
-        search = search.changed(**restore(search.model_dump(include=_MAY_HOLD_SECRETS)))
+        search = search.changed(**restore(search.model_dump(include=MAY_HOLD_SECRETS)))
     search = search.with_references(lambda value, field: _name(value, field, objects))
     search = search.changed(resources=respell(search.resources, ["CPU", "GPU", "memory"]))
     folder = _folder(search, base)
@@ -111,18 +89,18 @@ def check_search(search: Search, base: Path) -> CheckedSearch:
             with within("loggers"):
                 if not catalog.is_own(str(logger)) or not callable(job.load(str(logger))):
                     raise InputError(f"should name a function as module:name, got '{logger}'")
-        return CheckedSearch(search, space, jobs, _secrets_of(search, space))
+        _refuse_searched_secrets(search, space)
+        return CheckedSearch(search, space, jobs)
 
 
-def _secrets_of(search: Search, space: Space) -> Secrets:
-    secrets = Secrets(search.model_dump(include=_MAY_HOLD_SECRETS))
+def _refuse_searched_secrets(search: Search, space: Space) -> None:
+    secrets = Secrets(search.model_dump(include=MAY_HOLD_SECRETS))
     for name, data in space.data.items():
         if isinstance(data, dict) and secrets.hide(data, name) != data:
             raise InputError(
                 f"params: {name}: looks like a secret, which a study doesn't keep, so it can't be searched. "
                 "Give it one value or, if it is no secret, another name"
             )
-    return secrets
 
 
 def _name(value: Any, field: str, objects: dict[str, Any]) -> str:

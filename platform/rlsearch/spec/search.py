@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Annotated, Any, Literal
 
-from pydantic import Field, PositiveFloat, ValidationError, field_validator
+from pydantic import Field, PositiveFloat, ValidationError, ValidationInfo, field_validator
 
 from rlsearch.catalog import SEARCHERS
 from rlsearch.errors import InputError, suggest
@@ -14,9 +14,14 @@ from rlsearch_hosts.parameters import Parameters
 MAX_CONFIGS = 100_000
 MAX_RUNS = 2_000_000
 MAX_STEPS = 10**10
+MAX_PARTS = 200
+"""Of `tasks`, and of `algorithms`."""
+
+_IN_THE_PLACE_OF = {"algorithms": ("algorithm", "params", "configs"), "tasks": ("host", "host_params")}
 
 
 Reference = str | Callable[..., Any]
+Resources = dict[str, Annotated[float, Field(ge=0)]]
 
 
 class Race(Parameters):
@@ -38,11 +43,33 @@ class Optuna(Parameters):
     lag: int | None = Field(None, ge=0, description="how many of the latest proposals the next doesn't wait for")
 
 
+class Task(Parameters):
+    name: str | None = Field(None, description="by default, the host's")
+    host: Reference
+    host_params: dict[str, Any] = {}
+    wrappers: list[Reference] = Field([], description="these go inside the search's own")
+    steps: int | None = Field(None, ge=1, le=MAX_STEPS, description="by default, the search's `steps`")
+    range: tuple[float, float] | None = Field(None, description="the low and high score that scale this task's scores")
+
+
+class AlgorithmEntry(Parameters):
+    algorithm: Reference | None = Field(None, description="by default, the entry's own name")
+    params: dict[str, Any] = {}
+    configs: list[dict[str, Any]] = []
+    resources: Resources = {}
+
+
+class Decide(Parameters):
+    max_seeds: int = Field(40, ge=2, le=10_000, description="the most fresh seeds for one configuration on a task")
+
+
 class Search(Parameters):
     """What to search, where, and with how many runs. `docs/search-files.md` describes each field."""
 
-    algorithm: Reference
-    host: Reference
+    algorithm: Reference | None = None
+    algorithms: dict[str, AlgorithmEntry] | None = Field(None, min_length=1, max_length=MAX_PARTS)
+    host: Reference | None = None
+    tasks: list[Task] | None = Field(None, min_length=1, max_length=MAX_PARTS)
     host_params: dict[str, Any] = {}
     wrappers: list[Reference] = []
     params: dict[str, Any] = {}
@@ -58,9 +85,11 @@ class Search(Parameters):
     objective: str | None = None
     mode: Literal["max", "min"] = "max"
     race: Race | None = None
-    confirm: Confirm | None = None
+    confirm: Confirm | Literal[False] | None = None
+    margin: float | None = Field(None, ge=0, allow_inf_nan=False)
+    decide: Decide | None = None
     time_limit: PositiveFloat | None = Field(None, le=10**8)
-    resources: dict[str, Annotated[float, Field(ge=0)]] = {}
+    resources: Resources = {}
     loggers: list[Reference] = []
     folder: str | None = None
     drawn: list[dict[str, Any]] = []
@@ -71,6 +100,12 @@ class Search(Parameters):
             super().__init__(**given)
         except ValidationError as error:
             raise InputError(explain(error, Search)) from None
+        for several, fields_of_one in _IN_THE_PLACE_OF.items():
+            if not getattr(self, several) and getattr(self, fields_of_one[0]) is None:
+                raise InputError(f"{fields_of_one[0]}: is required")
+            for name in fields_of_one if getattr(self, several) else ():
+                if getattr(self, name):
+                    raise InputError(f"{name}: can't stand beside {several}. Write it in each entry there")
 
     def changed(self, **fields: Any) -> "Search":
         """A copy with other values for `fields`."""
@@ -86,13 +121,35 @@ class Search(Parameters):
                 fields[group] = {**dict(settings), name: change(value, f"{group}.{name}")}
         return self.changed(**fields)
 
-    @field_validator("race", "confirm", "optuna", mode="before")
+    @field_validator("tasks", mode="before")
     @classmethod
-    def _settings(cls, value: Any) -> Any:
-        if isinstance(value, bool):
-            return {} if value else None
+    def _tasks(cls, tasks: Any) -> Any:
+        """A host alone is a task. In a mapping, the keys are the tasks' names."""
+        if isinstance(tasks, dict):
+            return [{"host": name, **_entry(own or {}, "host", Task), "name": name} for name, own in tasks.items()]
+        return [_entry(task, "host", Task) for task in (tasks if isinstance(tasks, list | tuple) else [tasks])]
+
+    @field_validator("algorithms", mode="before")
+    @classmethod
+    def _algorithms(cls, algorithms: Any) -> Any:
+        """A list names algorithms to run with their defaults."""
+        if isinstance(algorithms, list | tuple) and all(isinstance(name, str) for name in algorithms):
+            if len(set(algorithms)) < len(algorithms):
+                raise ValueError("names one twice. Write a mapping, with a name of its own for each")
+            algorithms = dict.fromkeys(algorithms)
+        if not isinstance(algorithms, dict):
+            raise ValueError(f"should map names to settings, as in ppo: {{params: ...}}, got {algorithms!r:.80}")
+        return {name: _entry(own or {}, "algorithm", AlgorithmEntry) for name, own in algorithms.items()}
+
+    @field_validator("race", "confirm", "optuna", "decide", mode="before")
+    @classmethod
+    def _settings(cls, value: Any, info: ValidationInfo) -> Any:
+        if value is False:  # Some searches confirm by default, so there it differs from saying nothing.
+            return False if info.field_name == "confirm" else None
+        if value is True:
+            return {}
         if isinstance(value, dict):
-            return respell(value, [*Race.model_fields, *Confirm.model_fields, *Optuna.model_fields])
+            return respell(value, [name for group in (Race, Confirm, Optuna, Decide) for name in group.model_fields])
         if not isinstance(value, Parameters):
             raise ValueError(f"should be true, false or a mapping of settings, got {value!r}")
         return value
@@ -119,3 +176,12 @@ class Search(Parameters):
                 "Put any arguments in a function of your own"
             )
         return listed
+
+
+def _entry(given: Any, main: str, model: type[Parameters]) -> dict[str, Any]:
+    """An entry of `tasks` or `algorithms`, which may be just the value of its `main` field."""
+    fields = respell(dict(given), model.model_fields) if isinstance(given, dict | model) else {main: given}
+    fields = {name: value for name, value in fields.items() if value is not None}
+    if "wrappers" in fields and not isinstance(fields["wrappers"], list | tuple):
+        fields["wrappers"] = [fields["wrappers"]]
+    return fields

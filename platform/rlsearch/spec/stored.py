@@ -15,7 +15,7 @@ from rlsearch.spec import usercode
 from rlsearch.spec.checks import on_host
 from rlsearch.spec.code import modules_named
 from rlsearch.spec.job import Job, with_paths
-from rlsearch.study import Study, secrets
+from rlsearch.study import Study, parts, secrets
 from rlsearch.study.reader import code_folder
 
 
@@ -42,7 +42,8 @@ def restore(study: Study, key: RunKey) -> tuple[Job, RunRequest]:
         modules=frozenset(modules_named([settings["algorithm"], stage["host"], *wrappers], {})),
         wrappers=wrappers,
     )
-    now = (study.settings.get("confirm") or {}) if key.stage == "confirm" else study.settings
+    now = parts.on_task(study.settings, key.task)
+    now = (now.get("confirm") or {}) if key.stage == "confirm" else now
     if not catalog.is_own(job.host_name) and now.get("host") == job.host_name:
         # The address that the run had may be another machine's by now.
         job.host_params = job.host_params | {k: v for k, v in now["host_params"].items() if k in job.host.incidental}
@@ -55,9 +56,9 @@ def wrappers_of(study: Study, key: RunKey) -> tuple[str, ...]:
     return tuple(study.origin(key)[0].settings.get("wrappers", ()))
 
 
-def host_job(study: Study, host: str | None, changes: Mapping[str, Any], wrappers: tuple[str, ...] = ()) -> Job:
-    """A job that can make environments. A host that the study used keeps its parameters, but for `changes`."""
-    settings = study.settings
+def host_job(study: Study, key: RunKey, host: str | None, changes: Mapping[str, Any]) -> Job:
+    """A job that makes environments for a run's policy. A host of its task keeps its parameters, but for `changes`."""
+    settings, wrappers = parts.on_task(study.settings, key.task), wrappers_of(study, key)
     if any(name.startswith("__main__:") for name in wrappers):
         raise InputError(
             f"{study.folder}: a wrapper was defined in a script or notebook. Put it in a module of its own"
@@ -67,7 +68,7 @@ def host_job(study: Study, host: str | None, changes: Mapping[str, Any], wrapper
         raise InputError(f"{study.folder}: its host was defined in a script or notebook. Put it in a module of its own")
     stage = next((each for each in (settings, settings.get("confirm")) if each and each["host"] == host), None)
     home = ((stage or wrappers) and code_folder(study.folder, settings["folder"])) or Path.cwd()
-    job = Job(settings["algorithm"], host, {}, 0, "", folder=home, wrappers=wrappers)
+    job = Job(study.origin(key)[0].settings["algorithm"], host, {}, 0, "", folder=home, wrappers=wrappers)
     if not catalog.is_own(host) and not host.startswith("gym:") and not wrappers:
         job.folder = None
     here, copies = Path.cwd(), study.folder.resolve()

@@ -7,6 +7,8 @@ from typing import Any
 
 NOTE = "excluded at each decision"
 _PLAN = ("configs", "searcher", "optuna", "samples", "seeds", "repeats", "objective", "mode", "race")
+SEARCH_RANGES = "search ranges"
+"""The note of what each task's search runs spanned when the finalists were chosen."""
 
 
 def race_round(search: Mapping[str, Any], number: int) -> str:
@@ -22,5 +24,12 @@ def _plan(search: Mapping[str, Any]) -> str:
 
     Fixed parameters are a part of the setting. They stay out of this name, since a later release may add to them.
     """
-    searched = {name: value for name, value in search.get("params", {}).items() if isinstance(value, dict)}
-    return hashlib.sha256(json.dumps([searched, *map(search.get, _PLAN)]).encode()).hexdigest()[:12]
+    plan = [_searched(search), *map(search.get, _PLAN)]
+    if search.get("tasks") or search.get("algorithms"):
+        algorithms = {name: [_searched(own), own["configs"]] for name, own in (search["algorithms"] or {}).items()}
+        plan += [algorithms, [(task["name"], task["range"]) for task in search["tasks"] or ()]]
+    return hashlib.sha256(json.dumps(plan).encode()).hexdigest()[:12]
+
+
+def _searched(search: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in search.get("params", {}).items() if isinstance(value, dict)}

@@ -16,10 +16,12 @@ def as_one(table: pd.DataFrame, runs: pd.DataFrame, same_as: Mapping[str, str]) 
     """
     if not same_as or not runs["config"].isin(list(same_as)).any():
         return table
-    keys = runs[RUN_KEY].assign(first=[same_as.get(name, name) for name in runs["config"]])
+    task = ["task"] if "task" in runs else []
+    key = [*RUN_KEY, *task]
+    keys = runs[key].assign(first=[same_as.get(name, name) for name in runs["config"]])
     keys = keys.iloc[(keys["first"] != keys["config"]).argsort(kind="stable")]
-    keys["number"] = keys.groupby(["first", "stage", "seed"]).cumcount()
-    found = table[RUN_KEY].astype({"config": str, "stage": str}).merge(keys, "left", on=RUN_KEY)
+    keys["number"] = keys.groupby(["first", "stage", "seed", *task]).cumcount()
+    found = table[key].astype(dict.fromkeys(["config", "stage", *task], str)).merge(keys, "left", on=key)
     return table.assign(config=found["first"].to_numpy(), repeat=found["number"].to_numpy())
 
 

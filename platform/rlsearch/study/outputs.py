@@ -73,6 +73,7 @@ def keep_files(study: Path, key: RunKey, output: Output) -> str | None:
 
 def _folders(root: Path, key: RunKey) -> Iterator[Path]:
     name = f"seed-{key.seed}" + f".{key.repeat}" * bool(key.repeat)
+    name = f"{_as_name(key.task)}-{name}" if key.task else name
     return (root / RUNS / _as_name(key.config) / version for version in versions(name))
 
 

@@ -11,12 +11,13 @@ import pandas as pd
 import psutil
 
 from rlsearch.errors import InputError, suggest
-from rlsearch.runs.record import Output, RunKey, RunRecord, Series
+from rlsearch.runs.record import JobKey, Output, RunKey, RunRecord, Series
 from rlsearch.runs.scores import FALLBACK, has_own_score
-from rlsearch.study import merging, tables
+from rlsearch.study import decisions, merging, parts, tables
 from rlsearch.study.opening import open_to_read
-from rlsearch.study.schema import DATABASE, unpack_arrays, unpack_series, unpack_values
+from rlsearch.study.schema import DATABASE, KEY, LIVE, unpack_arrays, unpack_series, unpack_values
 from rlsearch.study.setting import Setting, differences
+from rlsearch_analysis.decisions import decision_rounds
 from rlsearch_analysis.phrases import count, listing
 from rlsearch_analysis.results import Results
 
@@ -91,18 +92,30 @@ class Study:
         rows = self.db.execute("SELECT id, description, literal FROM settings ORDER BY id")
         return {number: unpack_values(*description) for number, *description in rows}
 
-    def current_settings(self) -> dict[str, int]:
-        """By stage, the number of the setting that the study's figures come from."""
-        return dict(self.db.execute("SELECT stage, setting FROM current_settings"))
+    def current_settings(self) -> dict[JobKey, int]:
+        """The numbers of the settings that the study's figures come from, by their keys `as_stored`."""
+        rows = self.db.execute("SELECT stage, task, algorithm, setting FROM current_settings ORDER BY 1, 2, 3")
+        return {JobKey(*key): number for *key, number in rows}
+
+    def jobs_with_results(self) -> set[JobKey]:
+        """The keys, `as_stored`, under which the study holds a run that gave numbers."""
+        query = "SELECT DISTINCT stage, task, algorithm FROM runs WHERE latest AND status IN ('ok', 'diverged')"
+        return {JobKey(*key) for key in self.db.execute(query)}
 
     def stages_with_results(self) -> set[str]:
         """The stages that hold a run which gave numbers."""
-        query = "SELECT DISTINCT stage FROM runs WHERE latest AND status IN ('ok', 'diverged')"
-        return {stage for (stage,) in self.db.execute(query)}
+        return {key.stage for key in self.jobs_with_results()}
+
+    def emulated(self) -> dict[JobKey, bool]:
+        """For each job that has a good run, whether an emulator stood in for the device."""
+        query = f"""SELECT stage, {parts.key_columns(self.settings)}, max(emulated) FROM last_attempts
+                    WHERE is_current AND status = 'ok' GROUP BY 1, 2, 3"""
+        return {JobKey(*key): bool(emulated) for *key, emulated in self.db.execute(query)}
 
     def excluded(self) -> set[RunKey]:
         """Of the current settings."""
-        query = "SELECT config, stage, seed, repeat FROM exclusions JOIN current_settings USING (task, stage, setting)"
+        query = f"""SELECT {self._key_columns()} FROM exclusions
+                    JOIN (SELECT * FROM last_attempts WHERE is_current) USING ({KEY})"""
         return {RunKey(*key) for key in self.db.execute(query)}
 
     def objective(self) -> str:
@@ -149,14 +162,15 @@ class Study:
 
     def runs(self, earlier_too: bool = False) -> pd.DataFrame:
         """A row for each run of the current settings, or of all, with its scores."""
-        return tables.runs(self.db, self.objective(), "TRUE" if earlier_too else "is_current")[0]
+        return tables.runs(self.db, self.objective(), "TRUE" if earlier_too else "is_current", self._parts())[0]
 
     def results(self, curves: bool = True) -> Results:
         """The runs of the current settings, as the analysis takes them."""
         settings, objective = self.settings, self.objective()
-        runs, scores = tables.runs(self.db, objective)
+        runs, scores = tables.runs(self.db, objective, parts=self._parts())
         launches = self.launches()
-        earlier = self.db.execute("SELECT config, stage, setting FROM last_attempts WHERE NOT is_current").fetchall()
+        query = "SELECT config, setting, stage, task, algorithm FROM last_attempts WHERE NOT is_current"
+        earlier = self.db.execute(query).fetchall()
         rows, same_as = self.config_rows(), self.same_as()
         in_use = {same_as.get(name, name) for name in runs["config"].unique()}
         outdated = {same_as.get(name, name) for name, *_ in earlier} - in_use
@@ -167,7 +181,9 @@ class Study:
         )
         return Results(
             runs=merging.as_one(runs, runs, same_as),
-            curves=merging.as_one(tables.current_curves(self.db), runs, same_as) if curves else None,
+            curves=merging.as_one(tables.current_curves(self.db, parts=self._parts()), runs, same_as)
+            if curves
+            else None,
             configs={name: row.params for name, row in rows.items() if not row.same_as and name not in outdated},
             title=self.folder.resolve().name,
             objective=objective,
@@ -188,7 +204,29 @@ class Study:
                 *self._past_steps(),
                 *self._cut_episodes(),
             ],
+            **self._comparison(),
         )
+
+    def _comparison(self) -> dict[str, Any]:
+        """The fields of `Results` that say what is compared, and on which scale."""
+        settings = self.settings
+        decide, tasks = settings.get("decide"), settings.get("tasks") or ()
+        return {
+            "tasks": parts.task_names(settings),
+            "algorithms": parts.algorithm_names(settings),
+            "ranges": {task["name"]: tuple(task["range"]) for task in tasks if task.get("range")},
+            "search_ranges": {task: tuple(ends) for task, ends in self.recall(decisions.SEARCH_RANGES, {}).items()},
+            "margin": settings.get("margin"),
+            "rounds": decision_rounds(decide["max_seeds"], settings["confirm"]["seeds"]) if decide else [],
+        }
+
+    def _parts(self) -> list[str]:
+        """Which of the columns `task` and `algorithm` the search has names for."""
+        settings = self.settings
+        return [name for name in ("task", "algorithm") if settings.get(f"{name}s")]
+
+    def _key_columns(self) -> str:
+        return f"config, stage, seed, repeat, {parts.key_columns(self.settings)}"
 
     def _past_steps(self) -> Iterator[str]:
         """Where scores rest on more than `steps` steps."""
@@ -211,29 +249,51 @@ class Study:
                 "time limit. Set max_episode_steps to cut them elsewhere."
             )
 
-    def _left_out(self, counts: Mapping[tuple[str, int], int]) -> Iterator[str]:
-        """A sentence for each earlier setting, from its number of runs in each stage."""
-        settings, current = self.all_settings(), self.current_settings()
-        for (stage, number), runs in sorted(counts.items(), key=lambda item: (item[0][1], item[0][0] == "confirm")):
-            changes = differences(settings[number], settings[current.get(stage, current["search"])])
-            what = count(runs, "confirmation run" if stage == "confirm" else "run")
+    def _left_out(self, counts: Mapping[tuple[int, str, str, str], int]) -> Iterator[str]:
+        """A sentence for each earlier setting, from its number of runs in each job."""
+        settings, current, several = self.all_settings(), self.current_settings(), self._parts()
+        for (number, *names), runs in sorted(counts.items(), key=lambda item: (item[0][0], item[0][1] == "confirm")):
+            key = JobKey(*names)
+            what = count(runs, "confirmation run" if key.stage == "confirm" else "run")
+            # A search's one task or algorithm takes the place of whichever it had before.
+            now = {
+                job.stage: own
+                for job, own in current.items()
+                if all(getattr(job, n) == getattr(key, n) for n in several)
+            }
+            what += f" of {key.algorithm} on {key.task}" * bool(several)
+            if not now:
+                yield f"The study also holds {what}, which the search no longer asks for and no figure uses."
+                continue
+            changes = differences(settings[number], settings[now.get(key.stage, now["search"])])
             since = f" What has changed since: {'; '.join(changes[:4])}{'; and more' * (len(changes) > 4)}."
             yield f"The study also holds {what} of an earlier setting, which no figure uses.{since * bool(changes)}"
 
     def curves(self, configs: Iterable[str]) -> pd.DataFrame:
         """`Results.curves` for some of the configurations."""
         wanted, same_as = set(configs), self.same_as()
-        curves = tables.current_curves(self.db, [*wanted, *(name for name in same_as if same_as[name] in wanted)])
+        names = [*wanted, *(name for name in same_as if same_as[name] in wanted)]
+        curves = tables.current_curves(self.db, names, self._parts())
         return merging.as_one(curves, self.runs(), same_as) if same_as else curves
 
     def keys(self, config: str) -> list[RunKey]:
         """The runs of `config` under any setting, in order."""
-        query = "SELECT DISTINCT config, stage, seed, repeat FROM runs WHERE latest AND config = ? ORDER BY 3, 4"
+        query = f"SELECT DISTINCT {self._key_columns()} FROM runs WHERE latest AND config = ? ORDER BY 3, 4, 5"
         return [RunKey(*row) for row in self.db.execute(query, (config,))]
 
-    def keys_with_seed(self, config: str, seed: str) -> list[RunKey]:
+    def task_named(self, name: str | None) -> str:
+        """The `task` of a key, for the one that a user means by `--task`. A study with several needs it."""
+        names = parts.task_names(settings := self.settings)
+        if name is None and len(names) > 1:
+            raise InputError(f"{self.folder}: has several tasks, so name one with --task: {listing(names, 12)}")
+        if name is not None and name not in (known := names or [settings.get("host") or ""]):
+            raise InputError(f"{self.folder}: no task '{name}'. {suggest(name, known)}")
+        return (name or names[0]) if names else ""
+
+    def keys_with_seed(self, config: str, seed: str, task: str | None = None) -> list[RunKey]:
         """The runs that a user means by `config` and `seed`, which is SEED or SEED.REPEAT. There is at least one."""
-        keys = [key for name in self.names_with_runs(config) for key in self.keys(name)]
+        names, task = self.names_with_runs(config), self.task_named(task)
+        keys = [key for name in names for key in self.keys(name) if key.task == task]
         if named := [key for key in keys if seed in (f"{key.seed}", f"{key.seed}.{key.repeat}")]:
             return named
         seeds = listing(list(dict.fromkeys(str(key.seed) for key in keys)), 12) or "none yet"
@@ -259,24 +319,27 @@ class Study:
         return Output(*self.db.execute(query, self._run(key, "id")).fetchone() or ())
 
     def origin(self, key: RunKey) -> tuple[Launch, dict[str, Any]]:
-        """The launch that made a run, and the parameters that it ran with."""
-        launch, row = self._run(key, "launch, params")
+        """The launch that made a run, `narrowed` to its task and algorithm, and the parameters that it ran with."""
+        number, row, task, algorithm = self._run(key, "launch, params, task, algorithm")
         params = self.db.execute("SELECT params, literal FROM configs WHERE id = ?", (row,)).fetchone()
-        return self.launches()[launch - 1], unpack_values(*params)
+        launch = self.launches()[number - 1]
+        return launch._replace(settings=parts.narrowed(launch.settings, task, algorithm)), unpack_values(*params)
 
-    def scores(self, config: str, stage: str, objective: str) -> Iterator[dict[str, float] | None]:
+    def scores(self, config: str, stage: str, objective: str, task: str = "") -> Iterator[dict[str, float] | None]:
         """The scores of each finished run of `config` that counts; None for one that failed or diverged."""
-        query = """SELECT status, scores FROM last_attempts
-                   WHERE is_current AND config = ? AND stage = ? AND status != 'interrupted' AND excluded IS NULL"""
-        rows = ((status, json.loads(scores)) for status, scores in self.db.execute(query, (config, stage)))
+        query = """SELECT status, scores FROM last_attempts WHERE is_current AND config = ? AND stage = ?
+                   AND ? IN ('', task) AND status != 'interrupted' AND excluded IS NULL"""
+        rows = ((status, json.loads(scores)) for status, scores in self.db.execute(query, (config, stage, task)))
         return (scores if status == "ok" and objective in scores else None for status, scores in rows)
 
-    def good_curves(self, config: str, stage: str, excluded_too: bool = False) -> Iterator[tuple[str, Series]]:
+    def good_curves(
+        self, config: str, stage: str, excluded_too: bool = False, task: str = ""
+    ) -> Iterator[tuple[str, Series]]:
         """Each curve of each good run of `config`, with its metric."""
         query = """SELECT metric, steps, points FROM last_attempts JOIN curves ON run = id
                    WHERE is_current AND config = ? AND stage = ? AND status = 'ok' AND (? OR excluded IS NULL)
-                   ORDER BY seed, repeat"""
-        rows = self.db.execute(query, (config, stage, excluded_too))
+                   AND ? IN ('', task) ORDER BY seed, repeat"""
+        rows = self.db.execute(query, (config, stage, excluded_too, task))
         return ((metric, unpack_series(*blobs)) for metric, *blobs in rows)
 
     def changed_since(self, run: int) -> tuple[int, set[tuple[str, str]]]:
@@ -287,15 +350,13 @@ class Study:
 
     def live(self) -> list[tuple[RunKey, int, str, dict[str, float]]]:
         """The long runs in progress: each one's key, step, note, and the last point of each curve."""
-        rows = (
-            self.db.execute("SELECT config, stage, seed, repeat, step, note, latest FROM live") if self.running else ()
-        )
-        return [(RunKey(*row[:4]), row[4], row[5], json.loads(row[6])) for row in rows]
+        rows = self.db.execute(f"SELECT {self._key_columns()}, step, note, latest FROM {LIVE}") if self.running else ()
+        return [(RunKey(*key), step, note, json.loads(latest)) for *key, step, note, latest in rows]
 
     def _run(self, key: RunKey, columns: str) -> Any:
         query = f"""SELECT {columns} FROM last_attempts WHERE config = ? AND stage = ? AND seed = ? AND repeat = ?
-                    ORDER BY is_current DESC, id DESC"""
-        if row := self.db.execute(query, key).fetchone():
+                    AND ? IN ('', task) ORDER BY is_current DESC, id DESC"""
+        if row := self.db.execute(query, key[:5]).fetchone():
             return row
         raise InputError(f"{self.folder}: no {key.stage} run of '{key.config}' with seed {key.seed}")
 

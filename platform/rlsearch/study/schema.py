@@ -41,6 +41,7 @@ TABLES = {
         host TEXT, emulated INTEGER, steps BLOB, returns BLOB, task TEXT""",
 }
 KEY = "config, stage, seed, repeat, task, setting"
+LIVE = "(SELECT live.*, algorithm FROM live JOIN configs ON name = config AND current)"
 DERIVED = [
     f"CREATE UNIQUE INDEX latest_runs ON runs ({KEY}) WHERE latest",
     "CREATE INDEX curves_of_runs ON curves (run)",

@@ -25,6 +25,7 @@ def describe(search: Mapping[str, Any], stage: str, code: Mapping[str, Any], inc
     own = search["confirm"] if stage == "confirm" else search
     return {
         "algorithm": search["algorithm"],
+        **({"name": search["name"]} if search.get("name", search["algorithm"]) != search["algorithm"] else {}),
         "host": own["host"],
         "host_params": {name: value for name, value in own["host_params"].items() if name not in incidental},
         **({"wrappers": search["wrappers"]} if search.get("wrappers") else {}),

@@ -2,7 +2,7 @@
 
 import json
 import sqlite3
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -21,10 +21,16 @@ _ORDER = "ORDER BY stage = 'confirm', config, seed, repeat, task, setting"
 _WHOLE_NUMBERS = {"seed": "int64", "repeat": "int64", "setting": "int64", "run_steps": "Int64"}
 
 
-def runs(db: sqlite3.Connection, objective: str, where: str = "is_current") -> tuple[pd.DataFrame, list[str]]:
-    """Each run's last attempt, by default of the current settings, and the names of the columns that are scores."""
-    query = f"SELECT {', '.join(_FACTS)}, error, excluded, scores, is_current FROM last_attempts WHERE {where} {_ORDER}"
-    table = pd.DataFrame(db.execute(query).fetchall(), columns=[*_FACTS, "error", "excluded", "scores", "current"])
+def runs(
+    db: sqlite3.Connection, objective: str, where: str = "is_current", parts: Sequence[str] = ()
+) -> tuple[pd.DataFrame, list[str]]:
+    """Each run's last attempt, by default of the current settings, and the names of the columns that are scores.
+
+    `parts` may ask for the columns `task` and `algorithm`.
+    """
+    last = ["error", "excluded", *parts]
+    query = f"SELECT {', '.join([*_FACTS, *last])}, scores, is_current FROM last_attempts WHERE {where} {_ORDER}"
+    table = pd.DataFrame(db.execute(query).fetchall(), columns=[*_FACTS, *last, "scores", "current"])
     scores = pd.DataFrame(json.loads(f"[{','.join(table.pop('scores').tolist())}]"), index=table.index, dtype=float)
     table = table.astype({"seed": "int64", "repeat": "int64", "emulated": bool, "seconds": float})
     table.insert(_FACTS.index("seconds"), "score", scores.get(objective, np.nan))
@@ -37,7 +43,7 @@ def runs(db: sqlite3.Connection, objective: str, where: str = "is_current") -> t
         is_copy = scores["score"].isna() | (scores["score"] == table["score"])
         scores = scores.drop(columns="score") if is_copy.all() else scores
     scores = scores.rename(columns=lambda name: f"scores.{name}" if name in _RESERVED else name)
-    columns = [table.drop(columns=["error", "excluded"]), scores, table[["error", "excluded"]]]
+    columns = [table.drop(columns=last), scores, table[last]]
     return pd.concat(columns, axis=1), list(scores)
 
 
@@ -55,12 +61,15 @@ def all_runs(db: sqlite3.Connection, objective: str) -> pd.DataFrame:
     return pd.concat([table.drop(columns=[*_LAST, *_SETTING]), params, table[[*_LAST, *_SETTING]]], axis=1)
 
 
-def current_curves(db: sqlite3.Connection, configs: Iterable[str] | None = None) -> pd.DataFrame:
+def current_curves(
+    db: sqlite3.Connection, configs: Iterable[str] | None = None, parts: Sequence[str] = ()
+) -> pd.DataFrame:
     chosen = [] if configs is None else [json.dumps(list(configs))]
     among = "AND config IN (SELECT value FROM json_each(?))" * len(chosen)
-    query = f"""SELECT config, stage, seed, repeat, metric, steps, points
+    labels = [*RUN_KEY, *(name for name in parts if name == "task"), "metric"]
+    query = f"""SELECT {", ".join(labels)}, steps, points
                 FROM last_attempts JOIN curves ON run = id WHERE is_current {among} {_ORDER}, metric"""
-    return _long(db.execute(query, chosen), [*RUN_KEY, "metric"], "value")
+    return _long(db.execute(query, chosen), labels, "value")
 
 
 def all_curves(db: sqlite3.Connection) -> pd.DataFrame:

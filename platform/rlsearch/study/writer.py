@@ -11,12 +11,12 @@ import psutil
 from filelock import FileLock, Timeout
 
 from rlsearch.errors import InputError, SearchError
-from rlsearch.runs.record import Live, RunKey, RunRecord
-from rlsearch.study import decisions, outputs, search_copy
+from rlsearch.runs.record import JobKey, Live, RunKey, RunRecord
+from rlsearch.study import decisions, outputs, parts, search_copy
 from rlsearch.study.files import not_ours, write_whole
 from rlsearch.study.opening import open_to_write
 from rlsearch.study.reader import Config, Launch, Study
-from rlsearch.study.schema import DATABASE, KEY, pack_arrays, pack_series, pack_values, unpack_series
+from rlsearch.study.schema import DATABASE, KEY, LIVE, pack_arrays, pack_series, pack_values, unpack_series
 from rlsearch.study.secrets import Secrets
 from rlsearch.study.setting import UNEXPECTED_CODE, Setting, code_differences, differences, merged
 
@@ -24,7 +24,7 @@ _PLAIN_DETAILS = {"started", "node", "cpu"}
 
 
 class _Stamp(NamedTuple):
-    """The last columns of a run's row, which all the runs of a stage share."""
+    """The last columns of a run's row, which all the runs of a job share."""
 
     task: str
     algorithm: str
@@ -78,33 +78,38 @@ class StudyWriter(Study):
         self._closing.close()
 
     def begin(
-        self, launch: Launch, settings: Mapping[str, Setting] | None = None, files: Mapping[str, bytes] | None = None
+        self, launch: Launch, settings: Mapping[JobKey, Setting] | None = None, files: Mapping[str, bytes] | None = None
     ) -> None:
-        """Record a launch, and make its `settings`, by stage, the current ones. `files` are copied into the folder.
+        """Record a launch, and make its `settings` the current ones. `files` are copied into the folder.
 
         Imported results have no settings.
         """
         for name, data in (files or {}).items():
             write_whole(self.folder / name, data)
-        task, algorithm = (launch.settings.get(name, "") for name in ("host", "algorithm"))
         with self.db:
             query = "INSERT INTO launches (settings, literal, code, provenance) VALUES (?, ?, ?, ?)"
             row = *pack_values(launch.settings), json.dumps(launch.code), json.dumps(launch.provenance)
             self._launch = self.db.execute(query, row).lastrowid
-            before = self.current_settings()
             self.db.execute("DELETE FROM notes WHERE name = ?", (UNEXPECTED_CODE,))
-            for stage, setting in (settings or {"search": {}, "confirm": {}}).items():
-                number = self._number_of(setting, before.get(stage))
-                if stage == "search" and number != before.get(stage):
-                    # What was decided and confirmed belongs to the search's earlier setting.
-                    self.db.execute("DELETE FROM current_settings")
-                    self.db.execute("DELETE FROM notes WHERE name IN ('finalists', 'dropped', ?)", (decisions.NOTE,))
-                self.db.execute("REPLACE INTO current_settings VALUES (?, ?, ?, ?)", (task, algorithm, stage, number))
+            settings = settings or {key: {} for key in parts.job_keys(launch.settings)}
+            self._make_current({parts.as_stored(key, launch.settings): each for key, each in settings.items()})
         self._read_stamps()
 
     def open_to_workers(self) -> None:
         """From now until it is closed, runs may write their own folders in the study."""
         self._closing.enter_context(outputs.open_to_workers(self.folder))
+
+    def _make_current(self, settings: Mapping[JobKey, Setting]) -> None:
+        before = self.current_settings()
+        now = {key: self._number_of(setting, before.get(key)) for key, setting in settings.items()}
+        # What was decided and confirmed belongs to the search's earlier setting.
+        outdated = {key[1:] for key, number in before.items() if key.stage == "search" and now.get(key) != number}
+        self.db.executemany("DELETE FROM current_settings WHERE task = ? AND algorithm = ?", outdated)
+        if outdated:
+            notes = ("finalists", "dropped", decisions.NOTE, decisions.SEARCH_RANGES)
+            self.db.executemany("DELETE FROM notes WHERE name = ?", zip(notes))
+        query = "REPLACE INTO current_settings (stage, task, algorithm, setting) VALUES (?, ?, ?, ?)"
+        self.db.executemany(query, [(*key, number) for key, number in now.items()])
 
     def _number_of(self, setting: Setting, preferred: int | None) -> int:
         """Of the stored setting that this one is, which is added if it is new."""
@@ -117,9 +122,9 @@ class StudyWriter(Study):
         return number
 
     def _read_stamps(self) -> None:
-        query = """SELECT stage, task, algorithm, setting, json_extract(description, '$.steps')
-                   FROM current_settings JOIN settings ON id = setting"""
-        self._stamps = {stage: _Stamp(*stamp) for stage, *stamp in self.db.execute(query)}
+        query = f"""SELECT stage, {parts.key_columns(self.settings)}, task, algorithm, setting,
+                    json_extract(description, '$.steps') FROM current_settings JOIN settings ON id = setting"""
+        self._stamps = {JobKey(*row[:3]): _Stamp(*row[3:]) for row in self.db.execute(query)}
 
     def start_over(self) -> None:
         """Set every run and configuration aside, as earlier attempts."""
@@ -162,7 +167,7 @@ class StudyWriter(Study):
 
     def _add_code(self, record: RunRecord) -> list[str]:
         """Add what the run loaded to its setting, unless that differs from what is there. Returns the differences."""
-        number = self._stamps[record.key.stage].setting
+        number = self._stamps[record.key.job].setting
         if not record.code or self._last_code == (number, record.code):
             return []
         setting = self.all_settings()[number]
@@ -208,15 +213,15 @@ class StudyWriter(Study):
             for live, host in runs:
                 latest = {metric: float(curve.values[-1]) for metric, curve in live.curves.items() if len(curve.values)}
                 kept = pack_series(live.episodes) if host and live.step else (None, None)
-                row = (*live.key, live.step, live.note, json.dumps(latest), host, live.emulated, *kept)
-                task = self._stamps[live.key.stage].task
+                row = (*live.key[:4], live.step, live.note, json.dumps(latest), host, live.emulated, *kept)
+                task = self._stamps[live.key.job].task
                 self.db.execute("INSERT INTO live VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", (*row, task))
 
     def outcomes(self, retry_failed: bool) -> Iterator[tuple[RunKey, dict[str, float]]]:
         """The scores of each run that needn't be made again. One that failed or diverged has none."""
         objective = self.objective()
-        query = """SELECT config, stage, seed, repeat, status, scores FROM last_attempts
-                   WHERE is_current AND status != 'interrupted'"""
+        query = f"""SELECT {self._key_columns()}, status, scores FROM last_attempts
+                    WHERE is_current AND status != 'interrupted'"""
         for *key, status, text in self.db.execute(query).fetchall():
             scores = json.loads(text)
             if not (retry_failed and (status == "failed" or (status == "ok" and objective not in scores))):
@@ -230,14 +235,14 @@ class StudyWriter(Study):
         return search_copy.write(self.folder, {**settings, "drawn": drawn})
 
     def _insert(self, record: RunRecord) -> None:
-        stamp = self._stamps[record.key.stage]
-        whole_key = *record.key, stamp.task, stamp.setting
+        stamp = self._stamps[record.key.job]
+        whole_key = *record.key[:4], stamp.task, stamp.setting
         self.db.execute(f"UPDATE runs SET latest = 0 WHERE latest AND ({KEY}) = (?, ?, ?, ?, ?, ?)", whole_key)
         self.db.execute("DELETE FROM live WHERE (config, stage, seed, repeat, task) = (?, ?, ?, ?, ?)", whole_key[:5])
         run = self.db.execute(
             "INSERT INTO runs VALUES (NULL, ?, ?, ?, ?, 1, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             (
-                *record.key,
+                *record.key[:4],
                 self._launch,
                 self._config_ids[record.key.config],
                 record.host,
@@ -268,7 +273,7 @@ class StudyWriter(Study):
 
     def _keep_cut_runs(self) -> None:
         """A robot run that its search left unfinished is kept as interrupted, with its episodes so far."""
-        query = "SELECT config, stage, seed, repeat, host, emulated, steps, returns FROM live WHERE steps IS NOT NULL"
+        query = f"SELECT {self._key_columns()}, host, emulated, steps, returns FROM {LIVE} WHERE steps IS NOT NULL"
         with self.db:
             for *key, host, emulated, steps, returns in self.db.execute(query).fetchall():
                 record = RunRecord(RunKey(*key), host, "interrupted", episodes=unpack_series(steps, returns))

@@ -20,6 +20,7 @@ from rlsearch.execution.ray.pool import NodeWasLost, Pool, Resources, checked_wo
 from rlsearch.execution.ray.shipping import shipped
 from rlsearch.execution.user import User
 from rlsearch.planning.experiment import Experiment
+from rlsearch.runs.record import JobKey
 from rlsearch.runs.validation import within
 from rlsearch.spec.job import Job
 
@@ -64,7 +65,7 @@ class Cluster(Pool):
 
     def __init__(self, experiment: Experiment, workers: int | None, user: User) -> None:
         self._user = user
-        settings = experiment.stage_settings(Path.cwd()).values()
+        settings = experiment.job_settings(Path.cwd()).values()
         self._libraries = {name: v for each in settings for name, v in each["code"]["libraries"].items()}
         self._release = release.release()
         self._ask_node: Any = ray.remote(num_cpus=0, max_retries=0)(release.installed)
@@ -97,7 +98,7 @@ class Cluster(Pool):
     def has_room(self, trials: int) -> bool:
         return trials < self._room
 
-    def jobs(self, experiment: Experiment) -> dict[str, Job]:
+    def jobs(self, experiment: Experiment) -> dict[JobKey, Job]:
         return self._first[1] if experiment is self._first[0] else self._with_files(experiment)
 
     def resources(self, pack: Pack) -> Resources:
@@ -210,7 +211,7 @@ class Cluster(Pool):
             )
         return libraries
 
-    def _with_files(self, experiment: Experiment) -> dict[str, Job]:
+    def _with_files(self, experiment: Experiment) -> dict[JobKey, Job]:
         return shipped(experiment.jobs, experiment.values, self._user)
 
 

@@ -9,6 +9,7 @@ from rlsearch.errors import InputError
 from rlsearch.execution.dispatch import Pack
 from rlsearch.execution.ray.local import local_ray, this_machine
 from rlsearch.planning.experiment import Experiment
+from rlsearch.runs.record import JobKey
 from rlsearch.spec.job import Job
 
 MAX_WORKERS = 1_024
@@ -25,10 +26,10 @@ class Pool:
         """Refuses a search whose runs fit on no node."""
         self._workers = checked_workers(workers)
         asks = {
-            tuple(experiment.resources(stage, params).items())
-            for stage, job in experiment.jobs.items()
+            tuple(experiment.resources(key, params).items())
+            for key, job in experiment.jobs.items()
             if not job.host.device
-            for params in experiment.searcher.examples().values()
+            for params in experiment.algorithms[key.algorithm].searcher.examples().values()
         }
         self._asks = [dict(ask) for ask in asks]
         self.slots = self._first_count()
@@ -51,7 +52,7 @@ class Pool:
         """Whether another trial may go out, when so many are."""
         return trials < self.slots
 
-    def jobs(self, experiment: Experiment) -> dict[str, Job]:
+    def jobs(self, experiment: Experiment) -> dict[JobKey, Job]:
         """A search's jobs as its workers need them."""
         return experiment.jobs
 

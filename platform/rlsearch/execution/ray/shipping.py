@@ -20,6 +20,7 @@ from rlsearch.errors import InputError
 from rlsearch.execution.ray import private
 from rlsearch.execution.ray.selection import IGNORE_FILE, Selection, select
 from rlsearch.execution.user import User
+from rlsearch.runs.record import JobKey
 from rlsearch.spec.job import Job
 
 
@@ -34,13 +35,13 @@ class Shipped(PosixPath):
         return (_arrive, (self.archive, self.imports)) if self.archive else (Path, (str(self),))
 
 
-def shipped(jobs: dict[str, Job], params: Any, user: User) -> dict[str, Job]:
+def shipped(jobs: dict[JobKey, Job], params: Any, user: User) -> dict[JobKey, Job]:
     """`jobs`, with those files of their folder that their runs need, as they are now. The user is told which."""
     selection = select(jobs.values(), params)
     if selection:
         user.tell(str(selection))
     folder = selection and _packed(selection)
-    return {stage: replace(job, folder=folder) for stage, job in jobs.items()}
+    return {key: replace(job, folder=folder) for key, job in jobs.items()}
 
 
 def _packed(selection: Selection) -> Shipped:

@@ -24,7 +24,7 @@ from rlsearch.execution.robot.queue_entry import QueueEntry
 from rlsearch.execution.robot.work import Progress, QueuedWork
 from rlsearch.execution.user import User
 from rlsearch.execution.worker import over_time
-from rlsearch.runs.record import Live, RunRecord, RunRequest, Series
+from rlsearch.runs.record import JobKey, Live, RunRecord, RunRequest, Series
 from rlsearch.spec.job import Job
 from rlsearch_hosts.ur5.workstation.errors import ArmError
 from rlsearch_hosts.ur5.workstation.queue import Claim
@@ -79,7 +79,7 @@ def _alone(job: Job, claim: Claim, work: Callable[[QueuedWork], T], user: User, 
     tell = cache(lambda note: user.tell(note) if note else None)
     with joined(None, user):
         require_workstation(job.device.name)
-        job = shipped({"": job}, params, user)[""] if on_cluster() else job
+        job = shipped({JobKey(): job}, params, user)[JobKey()] if on_cluster() else job
         user.agree(notices.describe(job, claim.run, claim.seconds or 0))
         try:
             if not ray.is_initialized():

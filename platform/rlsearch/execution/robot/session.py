@@ -7,7 +7,7 @@ from contextlib import AbstractContextManager
 from functools import cache
 from pathlib import Path
 from statistics import fmean
-from typing import Any
+from typing import Any, NamedTuple
 
 from rlsearch.errors import InputError
 from rlsearch.execution.ray.connect import on_cluster
@@ -17,7 +17,7 @@ from rlsearch.execution.robot.estimates import run_seconds
 from rlsearch.execution.robot.notices import robot_hours
 from rlsearch.execution.robot.queue_entry import QueueEntry
 from rlsearch.execution.user import User
-from rlsearch.runs.record import RunRecord, RunRequest
+from rlsearch.runs.record import JobKey, RunRecord, RunRequest
 from rlsearch.spec.job import Job
 from rlsearch_hosts.ur5.controller import priority
 from rlsearch_hosts.ur5.workstation.queue import Claim
@@ -26,35 +26,35 @@ MAX_INTERRUPTIONS = 3
 """In a row. Those that pause the arm don't count, since a person looks after each."""
 
 
+class Ahead(NamedTuple):
+    """The runs that a job has still to make on its device."""
+
+    job: Job
+    runs: int
+    params: Mapping[str, Any]
+    emulated: bool | None
+    """What its stored runs were, if it has any."""
+
+
 class RobotSession:
-    def __init__(
-        self,
-        ahead: Mapping[str, tuple[Job, int]],
-        *,
-        user: User,
-        hours: float | None,
-        study: Path,
-        params: Mapping[str, Any],
-        emulated: Mapping[str, bool],
-    ) -> None:
-        """By stage, `ahead` has the robot runs still to make, and `emulated` says what the stored ones were."""
-        for job, _ in ahead.values():
-            require_workstation(job.device.name)
+    def __init__(self, ahead: Mapping[JobKey, Ahead], *, user: User, hours: float | None, study: Path) -> None:
+        for each in ahead.values():
+            require_workstation(each.job.device.name)
         self._name, self._gives_signs = uuid.uuid4().hex, on_cluster()
         self._warn_once = cache(user.warn)
-        self._devices = {job.device.name for job, _ in ahead.values()}
-        self._jobs = {stage: job for stage, (job, _) in ahead.items()}
-        self._left = {stage: runs for stage, (_, runs) in ahead.items()}
-        self._study, self._emulated = str(study.absolute()), dict(emulated)
-        self._expected = {stage: run_seconds(job, params) for stage, job in self._jobs.items()}
-        self._measured: dict[str, list[float]] = {stage: [] for stage in ahead}
+        self._devices = {each.job.device.name for each in ahead.values()}
+        self._jobs = {key: each.job for key, each in ahead.items()}
+        self._left = {key: each.runs for key, each in ahead.items()}
+        self._study, self._emulated = str(study.absolute()), {key: each.emulated for key, each in ahead.items()}
+        self._expected = {key: run_seconds(each.job, each.params) for key, each in ahead.items()}
+        self._measured: dict[JobKey, list[float]] = {key: [] for key in ahead}
         self._cap = float("inf") if hours is None else 3600 * hours
         self._used, self._interruptions, self._why_stopped = 0.0, 0, ""
         if (shortest := min(self._expected.values())) > self._cap:
             raise InputError(f"--robot-hours {hours:g} allows no run: one takes about {robot_hours(shortest)}")
         lines = [
-            notices.describe(job, f"{runs:,} run{'s' * (runs != 1)}", runs * self._expected[stage])
-            for stage, (job, runs) in ahead.items()
+            notices.describe(job, f"{runs:,} run{'s' * (runs != 1)}", runs * self._expected[key])
+            for key, (job, runs, *_) in ahead.items()
         ]
         if hours is not None:
             lines.append(f"No run will start that would pass {hours:g} robot-hours.")
@@ -62,7 +62,7 @@ class RobotSession:
 
     def with_queue_entry(self, request: RunRequest) -> RunRequest | None:
         """The request with its entry for the queue, or None if the session is over."""
-        stage, seconds = request.key.stage, self._seconds(request.key.stage)
+        key, seconds = request.key.job, self._seconds(request.key.job)
         if not self._why_stopped and self._used + seconds > self._cap:
             self._why_stopped = (
                 f"Stopped at the cap of {self._cap / 3600:g} robot-hours, after {robot_hours(self._used)}, with "
@@ -74,12 +74,12 @@ class RobotSession:
         claim = Claim(
             f"run {request.key.config}, seed {request.key.seed}",
             self._study,
-            robot=notices.robot_of(self._jobs[stage]),
+            robot=notices.robot_of(self._jobs[key]),
             seconds=seconds,
             runs_after=max(sum(self._left.values()) - 1, 0),
             seconds_after=max(min(after, self._cap - self._used - seconds), 0),
         )
-        return request._replace(queue_entry=QueueEntry(claim, self._emulated.get(stage), self._name, self._gives_signs))
+        return request._replace(queue_entry=QueueEntry(claim, self._emulated.get(key), self._name, self._gives_signs))
 
     def attended(self) -> AbstractContextManager[None]:
         """The block in which its runs may move a device."""
@@ -92,17 +92,17 @@ class RobotSession:
             threading.Thread(target=cancel_session, args=(device, self._name), daemon=True).start()
 
     def add(self, record: RunRecord) -> None:
-        stage, timing = record.key.stage, record.details.get("timing", {})
+        key, timing = record.key.job, record.details.get("timing", {})
         if timing.get("real_time_priority") is False:
             self._warn_once(priority.REFUSED)
         # An emulator's hours are those of its own clock, which may run fast.
         seconds = max(record.seconds, timing.get("seconds_moving", 0))
         self._used += seconds
         if record.status == "ok":
-            self._measured[stage].append(seconds)
-            self._emulated[stage] = record.emulated
+            self._measured[key].append(seconds)
+            self._emulated[key] = record.emulated
         if record.status != "interrupted":
-            self._left[stage] -= 1
+            self._left[key] -= 1
             self._interruptions = 0
         elif record.details.get("trouble") == "NotReady":
             self._why_stopped = str(record.error)
@@ -116,5 +116,5 @@ class RobotSession:
     def why_stopped(self) -> str:
         return f"{self._why_stopped or 'Robot runs are left to make.'} The same command goes on from here."
 
-    def _seconds(self, stage: str) -> float:
-        return fmean(self._measured[stage] or [self._expected[stage]])
+    def _seconds(self, key: JobKey) -> float:
+        return fmean(self._measured[key] or [self._expected[key]])

@@ -19,7 +19,7 @@ from rlsearch.execution.dispatch import pack_seconds
 from rlsearch.execution.garbage import loading
 from rlsearch.execution.ray.local import ray_for, restore_home
 from rlsearch.execution.worker import execute
-from rlsearch.runs.record import Live, RunRecord, RunRequest
+from rlsearch.runs.record import JobKey, Live, RunRecord, RunRequest
 from rlsearch.spec import usercode
 from rlsearch.spec.job import Job
 
@@ -52,10 +52,10 @@ def _unpacked(block: bytes) -> TrialResult:
 
 class Trial(tune.Trainable):
     def setup(self, config: dict[str, Any], searches: Sequence[tuple[Path | None, bytes]] = ()) -> None:
-        """`searches` holds the folder and the pickled jobs, by stage, of each search that this worker may serve."""
+        """`searches` holds the folder and the pickled jobs of each search that this worker may serve."""
         restore_home()
         self._searches = searches
-        self._loaded: dict[int, dict[str, Job]] = {}
+        self._loaded: dict[int, dict[JobKey, Job]] = {}
         self._compiled: set[tuple[str, str]] = set()
         self._cancelled = threading.Event()
         self.reset_config(config)
@@ -71,7 +71,7 @@ class Trial(tune.Trainable):
         return True
 
     @property
-    def _jobs(self) -> dict[str, Job]:
+    def _jobs(self) -> dict[JobKey, Job]:
         if self._search not in self._loaded:
             folder, jobs = self._searches[self._search]
             with usercode.inside(folder):  # The user's functions may need the user's modules.
@@ -85,8 +85,8 @@ class Trial(tune.Trainable):
         if not self._announced:
             self._announced = True
             with nullcontext() if self._compiled else loading():
-                job = self._jobs[self._requests[0].key.stage]
-                self._compile(job)
+                for key in dict.fromkeys(request.key.job for request in self._requests):
+                    self._compile(job := self._jobs[key])
             if job.time_limit is not None:
                 # The driver's clock starts at this answer. A run that hangs may let no later one through.
                 return {"done": False, "runs": TrialResult([], None)}
@@ -108,7 +108,7 @@ class Trial(tune.Trainable):
 
     def cleanup(self) -> None:
         self._cancelled.set()
-        if self._thread and any(self._jobs[request.key.stage].host.device for request in self._requests):
+        if self._thread and any(self._jobs[request.key.job].host.device for request in self._requests):
             self._thread.join(timeout=3)  # Time for it to tell the arm's queue.
 
     def _compile(self, job: Job) -> None:
@@ -122,7 +122,7 @@ class Trial(tune.Trainable):
     def _work(self) -> None:
         try:
             started = time.monotonic()
-            with usercode.inside(self._jobs["search"].folder):
+            with usercode.inside(self._jobs[self._requests[0].key.job].folder):
                 for request in self._requests:
                     self._records.put(self._run(request))
                     self._live = None
@@ -134,7 +134,7 @@ class Trial(tune.Trainable):
             self._records.put(error)
 
     def _run(self, request: RunRequest) -> RunRecord:
-        job = self._jobs[request.key.stage]
+        job = self._jobs[request.key.job]
         if job.host.device:
             from rlsearch.execution.robot.client import run_on_device
 

@@ -53,7 +53,7 @@ def run_all(searches: list[Experiment], works: Iterable[Work], pool: Pool) -> No
     `searches` has one for each of `works`. They share the workers: one is taken up as those before it run dry.
     """
     session = _Session(works, pool)
-    pickled = [(jobs["search"].folder, cloudpickle.dumps(jobs)) for jobs in map(pool.jobs, searches)]
+    pickled = [(next(iter(jobs.values())).folder, cloudpickle.dumps(jobs)) for jobs in map(pool.jobs, searches)]
     trainable = tune.with_resources(
         tune.with_parameters(Trial, searches=pickled),
         lambda config: private.placement(pickle.loads(config["pack"]["resources"])),

@@ -45,6 +45,7 @@ def compare_sides(a: Side, b: Side, margin: float | None = None, max_seeds: int 
     `attrs["answer"]` holds the outcome in words.
     """
     check_margin(margin)
+    a, b, left_out = _on_shared_tasks(a, b)
     first, second = a.results, b.results
     objectives = {first.objective, second.objective} - {"score"}
     if first.mode != second.mode or len(objectives) > 1:
@@ -86,7 +87,34 @@ def compare_sides(a: Side, b: Side, margin: float | None = None, max_seeds: int 
     if look is not None:
         table.loc[0, ["verdict", "seeds_needed"]] = look[["verdict", "seeds_needed"]]
     table.attrs["answer"] = list(outcome(table, a, b, look))
+    if left_out:
+        text = f"This leaves out {listing(left_out)}, since one side or both have no score there."
+        table.attrs["answer"].insert(1, text)
     return table
+
+
+def _on_shared_tasks(a: Side, b: Side) -> tuple[Side, Side, list[str]]:
+    """Two configurations of one study, without the tasks that either lacks, and those tasks."""
+    results = a.results
+    if results is not b.results or not results.several_tasks or results.runs.empty:
+        return a, b, []
+    runs = complete_runs(results)
+    scored = runs[(runs["status"] != "interrupted") & runs["excluded"].isna()]
+    own = [set(scored["task"][scored["config"] == side.config]) for side in (a, b)]
+    shared = [task for task in results.task_names if task in own[0] & own[1]]
+    if not all(own) or shared == results.task_names:
+        return a, b, []
+    if not shared:
+        raise ValueError(f"{a.config} and {b.config} have no task in common, so their scores can't be compared.")
+    fewer = replace(
+        results,
+        runs=runs[runs["task"].isin(shared)],
+        tasks=shared,
+        ranges={task: ends for task, ends in results.ranges.items() if task in shared},
+        # One task's scores are not scaled, as the study's margin is.
+        margin=results.margin if len(shared) > 1 else None,
+    )
+    return Side(fewer, a.config), Side(fewer, b.config), [task for task in results.task_names if task not in shared]
 
 
 def _on_one_scale(first: Results, second: Results) -> list[Results]:

@@ -99,7 +99,7 @@ def zoo_run(algorithm, task, number, seed, value, **settings):
     write(f"{folder}/{task}/config.yml", yaml.dump(OrderedDict(policy_kwargs={"activation_fn": abs}, **settings)))
 
 
-def test_the_zoos_runs_have_their_own_seeds_and_tasks_are_never_ranked_as_one(platform):
+def test_the_zoos_runs_have_their_own_seeds_and_one_that_lacks_a_task_has_no_mean(platform):
     zoo_run("ppo", "Hopper-v4", 1, 77, 3000, gamma=0.99)
     zoo_run("ppo", "Hopper-v4", 2, 4000000000, 3100, gamma=0.99)
     zoo_run("ppo", "CartPole-v1", 1, 77, 500, gamma=0.9)
@@ -110,16 +110,15 @@ def test_the_zoos_runs_have_their_own_seeds_and_tasks_are_never_ranked_as_one(pl
         *[("Hopper-v4", "ppo", "ppo")] * 2,
     ]
     shown = platform("import", "logs", "--out", "s").stdout
-    assert "Imported 4 runs of 3 configurations on 2 tasks" in shown
+    assert "Imported 4 runs of 2 configurations on 2 tasks" in shown
     assert (
-        "  Hopper-v4/ppo: task Hopper-v4, algorithm ppo, 2 runs\n"
+        "  ppo: task Hopper-v4, 2 runs\n"
         "    seed 77          ppo/Hopper-v4_1/0.monitor.csv + 1.monitor.csv\n"
         "    seed 4000000000  ppo/Hopper-v4_2/0.monitor.csv + 1.monitor.csv\n"
     ) in shown
     means = rlsearch.status("s").set_index("config")["mean"].to_dict()
-    assert means == {"Hopper-v4/ppo": 3050, "CartPole-v1/ppo": 500, "CartPole-v1/a2c": 400}
-    assert "order across tasks" in shown
-    assert "order across tasks" in " ".join(rlsearch.report("s", fitted=0).attrs["cautions"])
+    assert means == pytest.approx({"ppo": 0.75, "a2c": float("nan")}, nan_ok=True)
+    assert "a2c and ppo have fewer seeds on some tasks" in platform("report", "s", "--json").stdout
 
 
 def test_the_zoos_settings_part_its_runs_and_are_never_executed():
@@ -314,9 +313,9 @@ def test_a_tables_rows_are_grouped_by_task_and_algorithm(platform):
         "Task,Algorithm,config,seed,score\n" + "".join(f"{t},{a},best,{s},{n}\n" for n, (t, a, s) in enumerate(rows)),
     )
     assert [(run.task, run.algorithm, run.record.key.seed) for run in read(Path("t.csv"), Options()).runs] == rows
-    assert "  hop/sac/best: task hop, algorithm sac, 3 runs, seeds 0 to 2\n" in platform("import", "t.csv").stdout
+    assert "  sac/best: task hop, algorithm sac, 3 runs, seeds 0 to 2\n" in platform("import", "t.csv").stdout
     means = rlsearch.status("studies/t").set_index("config")["mean"].to_dict()
-    assert means == {"ant/ppo/best": 1, "ant/sac/best": 4, "hop/ppo/best": 7, "hop/sac/best": 10}
+    assert means == pytest.approx({"ppo/best": 0.2, "sac/best": 0.8})
 
     write("t.csv", "env,algo,score\nant,ppo,1\nhop,ppo,2\nant,ppo,3\n")
     assert grouping("t.csv") == [("ant", "ppo", 0, 0), ("ant", "ppo", 1, 0), ("hop", "ppo", 0, 0)]

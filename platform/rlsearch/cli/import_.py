@@ -34,8 +34,24 @@ def command(
     unpaired: Annotated[
         bool, Option("--unpaired", help="A table's seeds only number the runs, so don't pair comparisons by them.")
     ] = False,
+    ranges: Annotated[
+        Path | None, Option(metavar="FILE", help="A CSV of task, low and high, by which each task's scores are scaled.")
+    ] = None,
+    margin: Annotated[
+        float | None, Option(help="Call algorithms the same if they are shown to differ by less than this.")
+    ] = None,
 ) -> None:
     """Make a study from results that were made elsewhere, for status, export, report and compare."""
     rlsearch.import_results(
-        path, out, format=format, objective=objective, mode=mode, tag=tag, runs=runs, decimal=decimal, unpaired=unpaired
+        path,
+        out,
+        format=format,
+        objective=objective,
+        mode=mode,
+        tag=tag,
+        runs=runs,
+        decimal=decimal,
+        unpaired=unpaired,
+        ranges=ranges,
+        margin=margin,
     )

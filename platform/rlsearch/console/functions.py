@@ -62,6 +62,8 @@ def import_results(
     runs: str | None = None,
     decimal: str | None = None,
     unpaired: bool = False,
+    ranges: str | Path | None = None,
+    margin: float | None = None,
     quiet: bool = False,
 ) -> pd.DataFrame:
     """Make a study in `out` from a table of scores or a folder of logs, and return its ranking.
@@ -72,7 +74,7 @@ def import_results(
     from rlsearch.console.imported import show_import
     from rlsearch.importing import import_study
 
-    folder, found = import_study(path, out, format, objective, mode, tag, runs, decimal, unpaired)
+    folder, found = import_study(path, out, format, objective, mode, tag, runs, decimal, unpaired, ranges, margin)
     with Study(folder) as study:
         results = study.results(curves=False)
     console = Terminal(quiet).out

@@ -107,7 +107,7 @@ def _groups(sheet: Sheet, places: dict[str, int], any_text: bool) -> tuple[list[
     def column(name: str, required: bool = False) -> list[str]:
         if name not in places or not (required or any(row.cells[places[name]] for row in sheet.rows)):
             return [""] * len(sheet.rows)
-        return [_name(sheet, row, places[name], any_text) for row in sheet.rows]
+        return [name_in(sheet, row, places[name], any_text) for row in sheet.rows]
 
     configs = column("config" if "config" in places else "algorithm", required=True)
     algorithms = column("algorithm")
@@ -147,7 +147,7 @@ def _require_one_setting(sheet: Sheet, places: dict[str, int]) -> None:
             raise sheet.fault(row, places["setting"], problem)
 
 
-def _name(sheet: Sheet, row: Row, place: int, any_text: bool) -> str:
+def name_in(sheet: Sheet, row: Row, place: int, any_text: bool = False) -> str:
     """Names that look the same are the same."""
     name = unicodedata.normalize("NFC", unescape(row.cells[place])).replace("\u00a0", " ")
     if not name or ("\n" in name and not any_text):

@@ -11,6 +11,7 @@ from typing import Any
 from rlsearch.errors import InputError, SearchError
 from rlsearch.importing.found import Found
 from rlsearch.runs.record import RunKey
+from rlsearch.study import parts
 from rlsearch.study.provenance import provenance
 from rlsearch.study.reader import Config, Launch, Study
 from rlsearch.study.schema import DATABASE
@@ -74,9 +75,15 @@ def _carry_exclusions_over(writer: StudyWriter, found: Found) -> dict[int, str]:
         if reason is None:
             continue
         writer.exclude(key, None)
-        if (position := positions.get(identity)) is None:
+        position = positions.get(identity)
+        if position is None and not key.task:  # The table may have gained its second task.
+            same = (
+                n for n, run in enumerate(found.records) if (run.key[:4], run.scores) == (key[:4], json.loads(scores))
+            )
+            position = next(same, None)
+        if position is None:
             continue
-        if identity != key or json.loads(scores).items() <= found.runs[position].record.scores.items():
+        if identity != key[:5] or json.loads(scores).items() <= found.runs[position].record.scores.items():
             reasons[position] = reason
         elif not found.runs[position].excluded:
             found.notes.append(
@@ -86,11 +93,12 @@ def _carry_exclusions_over(writer: StudyWriter, found: Found) -> dict[int, str]:
 
 
 def _stored_runs(study: Study) -> list[tuple[RunKey, Hashable, str, str | None]]:
-    rows = study.db.execute("SELECT config, stage, seed, repeat, details, scores, excluded FROM last_attempts")
+    key_columns = f"config, stage, seed, repeat, {parts.key_columns(study.settings)}"
+    rows = study.db.execute(f"SELECT {key_columns}, details, scores, excluded FROM last_attempts")
     keyed = ((RunKey(*key), details, scores, reason) for *key, details, scores, reason in rows)
     return [(key, _identity(key, json.loads(details)), scores, reason) for key, details, scores, reason in keyed]
 
 
 def _identity(key: RunKey, details: dict[str, Any]) -> Hashable:
     """A new file can change the numbers of a folder's runs, so a log is known by its file."""
-    return details["files"][0] if "files" in details else key
+    return details["files"][0] if "files" in details else key[:5]

@@ -1,27 +1,77 @@
-"""A study ranks the runs of one task. So each configuration on each task is stored as a configuration of its own."""
+"""Which tasks and algorithms an imported study has, in the form in which a search states its own."""
 
-from dataclasses import replace
+from collections import defaultdict
+from typing import Any
 
 from rlsearch.importing.found import Found, FoundRun
-from rlsearch_analysis.phrases import listing
+from rlsearch.importing.ranges import Ranges, ranges_for
+from rlsearch_analysis.phrases import count, listing
 
 
-def keep_tasks_apart(found: Found) -> Found:
-    """The task becomes a parameter. Where a name is used on several tasks, every name becomes TASK/NAME."""
+def name_tasks(found: Found, ranges: Ranges | None) -> None:
+    """Put each run's task in its key, if there are several or the one has a range. Otherwise it is a parameter."""
     tasks = list(dict.fromkeys(run.task for run in found.runs if run.task))
-    shared = len({(run.record.key.config, run.task) for run in found.runs}) > len(found.configs)
-    caution = (
-        f"These runs are of {len(tasks)} tasks ({listing(tasks)}), whose scores are on different scales. Compare "
-        "configurations of one task only: their order across tasks, and so the best of all, means nothing."
-    )
-    runs = [_with_task(run, shared) for run in found.runs]
-    return replace(found, runs=runs, cautions=found.cautions + [caution] * (len(tasks) > 1))
+    in_stages = {(run.record.key.stage, run.task) for run in found.runs if run.task}
+    # A search on one host that was confirmed on another is one task.
+    several = len(in_stages) > len({stage for stage, _ in in_stages})
+    if not several and len(tasks) > 1:
+        for run in found.runs:
+            run.record.host = run.record.host or run.task
+        tasks = []
+    given = ranges_for(tasks, ranges, found.notes) if ranges else {}
+    if not (several or given):
+        for run in found.runs:
+            if run.task and run.task not in (run.record.host, *map(str, run.params.values())):
+                run.params = {"task": run.task, **run.params}
+        return
+    if several:
+        _leave_out_runs_without_a_task(found)
+    for run in found.runs:
+        run.record.key = run.record.key._replace(task=run.task or tasks[0])
+    _join_parameters(found.runs)
+    found.settings["tasks"] = [{"name": task, "range": given.get(task)} for task in tasks]
 
 
-def _with_task(run: FoundRun, in_its_name: bool) -> FoundRun:
-    if not run.task:
-        return run
-    key = run.record.key
-    record = replace(run.record, key=key._replace(config=f"{run.task}/{key.config}") if in_its_name else key)
-    is_kept = run.task in (record.host, *map(str, run.params.values()))
-    return replace(run, record=record, params=run.params if is_kept else {"task": run.task, **run.params})
+def name_algorithms(found: Found) -> None:
+    """Put each run's algorithm in its key, if there are several and every configuration has one."""
+    stated: dict[str, set[str]] = defaultdict(set)
+    for run in found.runs:
+        stated[run.record.key.config] |= {run.algorithm} - {""}
+    for run in found.runs:
+        key = run.record.key
+        if len(own := stated[key.config]) == 1:  # A run that ended at once may state none.
+            run.algorithm = min(own)
+        elif run.algorithm:
+            run.record.key = key._replace(config=f"{run.algorithm}/{key.config}")
+    algorithms = dict.fromkeys(run.algorithm for run in found.runs)
+    if len(algorithms) > 1 and "" not in algorithms:
+        for run in found.runs:
+            run.record.key = run.record.key._replace(algorithm=run.algorithm)
+        found.settings["algorithms"] = {name: {} for name in algorithms}
+
+
+def _leave_out_runs_without_a_task(found: Found) -> None:
+    """Only logs can lack one. Their scores have no scale."""
+    if files := [run.record.details["files"][0] for run in found.runs if not run.task]:
+        failed = sum(run.record.status != "ok" for run in found.runs if not run.task)
+        found.runs = [run for run in found.runs if run.task]
+        found.cautions.append(
+            f"No figure counts {count(len(files), 'run')} whose task is not stated"
+            f"{f', {failed:,} of them failed' * bool(failed)}: {listing(files, 4)}. "
+            "Put each in a folder that is named after its task, and import again."
+        )
+
+
+def _join_parameters(runs: list[FoundRun]) -> None:
+    """A configuration has one set of parameters. One that differs from task to task has each value under its task."""
+    by_task: dict[str, dict[str, dict[str, Any]]] = defaultdict(lambda: defaultdict(dict))
+    for run in runs:
+        for name, value in run.params.items():
+            if str(value) != run.task:
+                by_task[run.record.key.config][name][run.task] = value
+    for run in runs:
+        run.params = {name: _one_if_equal(own) for name, own in by_task[run.record.key.config].items()}
+
+
+def _one_if_equal(values: dict[str, Any]) -> Any:
+    return values if len(set(map(repr, values.values()))) > 1 else next(iter(values.values()))

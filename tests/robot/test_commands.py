@@ -11,6 +11,8 @@ import pytest
 from typer.testing import CliRunner
 
 from rlsearch.cli import app
+from rlsearch.execution.robot import notices
+from rlsearch.spec.job import Job
 from rlsearch_hosts.ur5.driver.preparation import prepare
 from rlsearch_hosts.ur5.driver.settings import ControllerSettings
 from rlsearch_hosts.ur5.workstation import pause
@@ -115,6 +117,14 @@ def test_the_shipped_search_fits_a_night_and_asks_first(emulate, tmp_path, typed
     assert result.exit_code == status
     assert 6 < float(re.search(rf"the arm at {rig.address}: 6 runs, about (\S+) robot-hours", result.stderr)[1]) < 10
     assert not rig.events
+
+
+@pytest.mark.parametrize(
+    ("host", "params", "said"), [("ur5", {}, False), ("ur5", {"interface": "realtime"}, True), ("senseact", {}, True)]
+)
+def test_the_question_says_when_there_is_no_watchdog(host, params, said):
+    job = Job("ppo", host, {"address": "127.0.0.1", **params}, 100, "score")
+    assert ("no watchdog" in notices.describe(job, "1 run", 60)) == said
 
 
 def test_the_shipped_search_has_no_address_of_its_own(tmp_path):

@@ -15,7 +15,7 @@ SENSEACT = Host(
     SenseActSettings,
     make=lambda params, seeds: _Env(**params.model_dump()),
     steps=150_000,
-    device=arm(reset_seconds=6.5),  # SenseAct waits 0.5 s and then 1.5 × movej_t.
+    device=arm(reset_seconds=6.5, interface="realtime"),  # SenseAct waits 0.5 s and then 1.5 × movej_t.
     carried_over=changed_box,
     incidental=INCIDENTAL,
 )

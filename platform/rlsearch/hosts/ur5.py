@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 import gymnasium
@@ -11,6 +12,7 @@ from rlsearch.hosts.ur5_sim import changed_box
 from rlsearch.runs.contracts import Device, Host
 from rlsearch_hosts.ur5.driver.env import UR5Arm
 from rlsearch_hosts.ur5.driver.settings import ArmSettings
+from rlsearch_hosts.ur5.driver.stopping import Interface
 from rlsearch_hosts.ur5.task import EPISODE_STEPS, STEP
 from rlsearch_hosts.ur5.workstation.errors import ArmError
 from rlsearch_hosts.ur5.workstation.queue import is_granted
@@ -18,19 +20,20 @@ from rlsearch_hosts.ur5.workstation.queue import is_granted
 INCIDENTAL = ("address", "retries", "restart", "command", "hook_seconds")
 
 
-def arm(reset_seconds: float) -> Device:
-    """The UR5 as a device, for a host that takes this long between two episodes."""
-    return Device("ur5", _describe, EPISODE_STEPS, EPISODE_STEPS * STEP + reset_seconds, _preparation)
+def arm(reset_seconds: float, interface: Interface = "rtde") -> Device:
+    """The UR5 as a device, for a host that takes this long between two episodes, and has this interface by default."""
+    seconds = EPISODE_STEPS * STEP + reset_seconds
+    return Device("ur5", _describe, EPISODE_STEPS, seconds, partial(_preparation, interface))
 
 
 def _describe(params: Mapping[str, Any]) -> str:
     return f"the arm at {params['address']}" if params.get("address") else f"the robot of {params.get('env')}"
 
 
-def _preparation(params: Mapping[str, Any]) -> list[str]:
+def _preparation(interface: Interface, params: Mapping[str, Any]) -> list[str]:
     sentences = []
-    if params.get("interface") == "realtime":
-        sentences.append("Interface realtime has no watchdog: if the workstation freezes, nothing stops the arm.")
+    if params.get("interface", interface) == "realtime":
+        sentences.append("The real-time interface has no watchdog: if the workstation freezes, nothing stops the arm.")
     if command := params.get("command"):
         sentences.append(f"Before each run, the workstation will run: {command!r}")
     if params.get("restart"):

@@ -139,6 +139,26 @@ def test_runs_on_the_arm_were_made_over_realtime_and_are_never_pooled_with_rtde(
     assert search_inline(search, study, host_params={"address": "127.0.0.1", "interface": "realtime"}) == []
 
 
+def test_the_new_default_interface_alone_does_not_have_the_arm_confirm_again(copy):
+    study, arm = copy("confirmation"), ArmSettings(address="127.0.0.1").model_dump_json(exclude={"interface"})
+    search = searchfile.load(study / "study.yaml")
+    with closing(sqlite3.connect(study / "study.sqlite")) as db, db:
+        moved = "json_set(settings, '$.confirm.host', 'ur5', '$.confirm.host_params', json(?))"
+        db.execute(f"UPDATE launches SET settings = {moved}", [arm])
+        db.execute("UPDATE launches SET code = json_set(code, '$.revisions.ur5', 1)")
+
+    def plan(steps=search.confirm.steps, allow_changes=False, **given):
+        on_arm = {"host": "ur5", "host_params": {"address": "127.0.0.1", **given}, "steps": steps}
+        changed = search.changed(confirm={**dict(search.confirm), **on_arm})
+        rlsearch.search(changed, study, dry_run=True, allow_changes=allow_changes)
+
+    with pytest.raises(rlsearch.InputError, match=r"confirm\.host_params\.interface: was 'realtime', is now 'rtde'"):
+        plan()
+    plan(interface="realtime")
+    plan(allow_changes=True)
+    plan(steps=12_300)
+
+
 def test_equal_draws_keep_their_runs_and_are_ranked_and_extended_as_one(copy):
     study, then = copy("duplicates"), pd.read_csv(FIRST / "duplicates" / "runs.csv")
     ranking, firsts = rlsearch.report(study, fitted=0), then.groupby("x")["config"].min()

@@ -54,6 +54,7 @@ def check(experiment: Experiment, study: Study, allow_changes: bool) -> Changes:
         changes[name] = [f"{name}: " * bool(name) + change for change in dict.fromkeys(found)]
         # An algorithm that has only ever failed can be mended beside others that work.
         at_stake += changes[name] * any(not name or key.algorithm == name for key in scored)
+    at_stake += dict.fromkeys(_of_new_defaults(study, before, settings))
     if at_stake and not allow_changes:
         listed = "".join(f"\n  {change}" for change in at_stake[:8]) + "\n  ..." * (len(at_stake) > 8)
         if old["whole_batches"] and not experiment.search.whole_batches:
@@ -99,6 +100,18 @@ def _of_settings(study: Study, jobs: dict[JobKey, JobKey], settings: dict[JobKey
     everywhere = {key.task for key in jobs}
     for change, names in tasks.items():
         yield change if names.keys() == everywhere else f"{change}, on {', '.join(names)}"
+
+
+def _of_new_defaults(study: Study, jobs: dict[JobKey, JobKey], settings: dict[JobKey, Setting]) -> Iterator[str]:
+    """A host's parameter that is newer than the study must not, by its default alone, have the finalists run again."""
+    stored, current = study.all_settings(), study.current_settings()
+    for key, before in jobs.items():
+        if key.stage == "confirm" and (confirm := _narrowed(study.settings, before).get("confirm")):
+            old, new = stored[current[before]], settings[key]
+            newer = old["host_params"].keys() - confirm["host_params"].keys()
+            as_before = {**new["host_params"], **{name: old["host_params"][name] for name in newer}}
+            if newer and not differences(old, {**new, "host_params": as_before}):
+                yield from (f"confirm.{change}" for change in differences(old, new))
 
 
 def _of_searcher(algorithm: AlgorithmSearch, study: Study, old: dict[str, Any], whole: dict[str, Any]) -> Iterator[str]:

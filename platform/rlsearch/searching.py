@@ -23,7 +23,7 @@ from rlsearch.execution.ray.selection import select
 from rlsearch.execution.tune.tuner import Work, run_all
 from rlsearch.planning import changes
 from rlsearch.planning.experiment import Experiment, prepare
-from rlsearch.planning.names import Names, prefix_of
+from rlsearch.planning.names import Names, prefix_of, read_stored
 from rlsearch.planning.planner import Planner
 from rlsearch.planning.search_stage import PrefixedNotes
 from rlsearch.planning.searchers.base import Configs, SequentialSearcher
@@ -191,6 +191,7 @@ def _dry_run(experiment: Experiment, folder: Path, allow_changes: bool, terminal
     known: Configs = {}
     with Study(folder) if (folder / DATABASE).exists() else nullcontext() as study:
         if study:
+            read_stored(experiment, study)
             changes.check(experiment, study, allow_changes)
             stored = len(study.runs())
         for name, each in experiment.algorithms.items():
@@ -203,6 +204,7 @@ def _dry_run(experiment: Experiment, folder: Path, allow_changes: bool, terminal
 
 def begin(experiment: Experiment, study: StudyWriter, file: Path | None, allow_changes: bool) -> None:
     """Record the launch, if its runs can stand beside those that the study holds."""
+    read_stored(experiment, study)
     changed = changes.check(experiment, study, allow_changes)
     settings = changes.settings_of(experiment, study, allow_changes)
     if changed and not study.stages_with_results():
@@ -217,9 +219,8 @@ def begin(experiment: Experiment, study: StudyWriter, file: Path | None, allow_c
     study.secrets = experiment.secrets.together_with(in_the_file)
     facts = {**provenance(file, stored, study.secrets), "changes": [each for own in changed.values() for each in own]}
     study.begin(Launch(stored, next(iter(settings.values()))["code"], facts), settings, files)
-    study.remember(
-        grid=list(dict.fromkeys(name for each in experiment.algorithms.values() for name in each.space.grid))
-    )
+    spaces = [each.space for each in experiment.algorithms.values()]
+    study.remember(grid=list(dict.fromkeys(space.whole(name) for space in spaces for name in space.grid)))
     _send_runs_to(study.folder, experiment)
     if any(job.foreign for job in experiment.jobs.values()):
         study.open_to_workers()

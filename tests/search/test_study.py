@@ -204,7 +204,7 @@ def test_names_stay_text(tmp_path, platform):
 
 
 def test_tensorboard_shows_the_mean_over_seeds_as_they_arrive(tmp_path):
-    search = SMALL.changed(params={**SMALL.params, "step_size": grid([0.001])})
+    search = SMALL.changed(params={**SMALL.params, "step_size": grid([0.001])}, samples=None)
     board = None
     for seeds in (1, 3):
         search_inline(search, tmp_path, seeds=seeds)

@@ -57,7 +57,7 @@ def _train(job: Job, request: RunRequest, on_live: Callable[[Live], None], folde
     run = Run(
         job.steps,
         request.key.seed,
-        partial(job.make_env, request.key.seed),
+        partial(job.make_env, request.key.seed, request.params),
         on_progress,
         bool(job.host.device),
         job.whole_batches,
@@ -119,8 +119,9 @@ def _score(record: RunRecord, run: Run, objective: str) -> None:
     scores = {name: float(value) for name, value in run.scores.items()}
     if "return" in record.curves and len(record.curves["return"].steps):
         scores = {**return_scores(record.curves["return"]), **scores}
-    if bad := [name for name, value in scores.items() if not math.isfinite(value)]:
-        record.status, record.error = "diverged", f"Not finite: {', '.join(bad)}."
+    deciding = FALLBACK if objective == "score" and objective not in scores else objective
+    if not math.isfinite(scores.get(deciding, 0)):
+        record.status, record.error = "diverged", f"Not finite: {deciding}."
     elif objective not in scores and not (objective == "score" and FALLBACK in scores):
         hint = (
             suggest(objective, scores)
@@ -129,7 +130,8 @@ def _score(record: RunRecord, run: Run, objective: str) -> None:
         )
         record.status, record.error = "failed", f"The run gave no '{objective}', which is the objective. {hint}"
     else:
-        record.scores, record.policy = scores, run.policy
+        record.scores = {name: value for name, value in scores.items() if math.isfinite(value)}
+        record.policy = run.policy
 
 
 def _describe(error: BaseException, folder: Path | None) -> str:

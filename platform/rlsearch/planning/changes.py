@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
+from pydantic_core import to_jsonable_python
+
 from rlsearch.errors import InputError
 from rlsearch.planning.experiment import AlgorithmSearch, Experiment, searcher_class
 from rlsearch.planning.names import Names
@@ -119,7 +121,8 @@ def _of_searcher(algorithm: AlgorithmSearch, study: Study, old: dict[str, Any], 
     fields = dict.fromkeys([*searcher_class(old["searcher"]).depends_on, *algorithm.searcher.depends_on])
     if old["objective"] != new["objective"] and not study.has_score(new["objective"]):
         fields["objective"] = None
-    return changed_values(*({name: side.get(name) for name in fields} for side in (old, new)))
+    # Format 1 kept the cases of a `by` under text, so both sides are compared as JSON.
+    return changed_values(*(to_jsonable_python({name: side.get(name) for name in fields}) for side in (old, new)))
 
 
 def _of_values(algorithm: AlgorithmSearch, study: Study, secrets: Secrets, said: list[str]) -> Iterator[str]:

@@ -21,6 +21,7 @@ from rlsearch.runs.record import JobKey
 from rlsearch.spec import code, parts, usercode
 from rlsearch.spec.checks import MAY_HOLD_SECRETS, CheckedSearch, check_search
 from rlsearch.spec.code import Code
+from rlsearch.spec.distributions import holds_a_distribution
 from rlsearch.spec.job import Job
 from rlsearch.spec.search import MAX_RUNS, Search
 from rlsearch.spec.space import Space
@@ -105,7 +106,7 @@ class Experiment:
 
     def settings(self, out: Path) -> dict[str, Any]:
         """The search as a study in `out` stores it."""
-        settings = self.search.model_dump(mode="json", exclude={"drawn"})
+        settings = _as_written(self.search.model_dump(mode="json", exclude={"drawn"}), self.search.model_dump())
         return {**self.secrets.hide(settings), "folder": self.folder and os.path.relpath(self.folder, out.resolve())}
 
     def job_settings(self, out: Path, earlier: Mapping[JobKey, Code] | None = None) -> dict[JobKey, Setting]:
@@ -114,8 +115,21 @@ class Experiment:
         for key, job in self.jobs.items():
             with usercode.inside(job.folder):
                 found = code.on_disk(job, (earlier or {}).get(key, {}))
-            settings[key] = describe(narrowed(search, key.task, key.algorithm), key.stage, found, job.host.incidental)
+            own = narrowed(search, key.task, key.algorithm)
+            fixed = {name: data for name, data in own["params"].items() if not holds_a_distribution(data)}
+            settings[key] = describe({**own, "params": fixed}, key.stage, found, job.host.incidental)
         return settings
+
+
+def _as_written(plain: Any, written: Any) -> Any:
+    """`plain`, which is in JSON's types, with the tuples and integer keys of the values that go to the user's code."""
+    if isinstance(plain, dict) and written:
+        kept = {name: written[name] for name in plain.keys() & {"params", "configs", "host_params"}}
+        return {
+            name: _as_written(value, written.get(name)) if name not in kept else kept[name]
+            for name, value in plain.items()
+        }
+    return list(map(_as_written, plain, written)) if isinstance(plain, list) and written else plain
 
 
 def _in_units(memory: int) -> int:
@@ -155,6 +169,8 @@ def _together(search: Search, checked: dict[str, dict[str, CheckedSearch]]) -> E
         for task, each in tasks.items()
         for stage, job in each.jobs.items()
     }
+    if len({job.drawn for key, job in jobs.items() if key.stage == "search"}) > 1:
+        raise InputError("host_params: the algorithms are compared on one task, so all draw the same ones, or none")
     folder = next((job.folder for job in jobs.values() if job.folder), None)
     for job in jobs.values():
         job.folder = folder

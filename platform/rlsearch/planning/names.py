@@ -4,9 +4,10 @@ from collections.abc import Hashable, Iterable
 from itertools import takewhile
 from typing import Any
 
-from rlsearch.planning.experiment import AlgorithmSearch
-from rlsearch.planning.searchers.base import Configs
+from rlsearch.planning.experiment import AlgorithmSearch, Experiment
+from rlsearch.planning.searchers.base import Configs, Stored
 from rlsearch.study.names import identity, versions
+from rlsearch.study.parts import narrowed
 from rlsearch.study.reader import Config, Study
 from rlsearch.study.secrets import Secrets
 
@@ -77,3 +78,25 @@ class Names:
     def _identity(self, algorithm: str, params: dict[str, Any]) -> Hashable:
         """A parameter that a later release added changes nothing while it has its default."""
         return algorithm, identity({**self._defaults, **params})
+
+
+def read_stored(experiment: Experiment, study: Study) -> None:
+    """Give each searcher the study's configurations. One that has no run may be from any launch."""
+    launches, made_by, configs = study.launches(), study.launches_by_config(), study.configs()
+    for name, algorithm in experiment.algorithms.items():
+        prefix = prefix_of(algorithm, study)
+        searches = [_of_algorithm(launch.settings, name) for launch in launches]
+        algorithm.searcher.read_stored(
+            {
+                config.removeprefix(prefix): Stored(
+                    params, [searches[i - 1] for i in made_by[config]] if config in made_by else searches
+                )
+                for config, params in configs.items()
+                if config.startswith(prefix)
+            }
+        )
+
+
+def _of_algorithm(search: dict[str, Any], name: str) -> dict[str, Any]:
+    has_it = name in (search.get("algorithms") or [name])
+    return narrowed({**search, "tasks": None}, "", name) if has_it else {}

@@ -6,10 +6,15 @@ from typing import Any
 from rlsearch.errors import InputError
 
 
+def is_group(value: Any) -> bool:
+    """Whether `value` holds nested settings. A mapping with other keys than text is one value, and stays whole."""
+    return isinstance(value, Mapping) and bool(value) and all(isinstance(key, str) for key in value)
+
+
 def flatten(nested: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
     flat = {}
     for key, value in nested.items():
-        if isinstance(value, Mapping) and value:
+        if is_group(value):
             flat.update(flatten(value, f"{prefix}{key}."))
         else:
             flat[f"{prefix}{key}"] = value

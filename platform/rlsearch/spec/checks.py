@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+from collections.abc import Hashable
 from contextlib import closing
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -13,14 +14,17 @@ from rlsearch import catalog
 from rlsearch.errors import InputError, suggest
 from rlsearch.runs.seeds import run_seed
 from rlsearch.runs.validation import respell, validate, within
-from rlsearch.spec import code, usercode
+from rlsearch.spec import code, drawn_hosts, usercode
+from rlsearch.spec.distributions import holds_a_distribution
 from rlsearch.spec.job import Job, with_paths
-from rlsearch.spec.notation import as_data
+from rlsearch.spec.notation import as_data, as_stored
 from rlsearch.spec.search import Confirm, Search
 from rlsearch.spec.space import Space
+from rlsearch.study.names import identity
 from rlsearch.study.secrets import Secrets, restore
 
 MAX_FILE_BYTES = 2**30
+_MOST_HOSTS_BUILT = 100
 MAY_HOLD_SECRETS = {"params", "configs", "host_params", "confirm", "optuna", "tasks", "algorithms"}
 
 
@@ -40,7 +44,8 @@ class CheckedSearch:
         """Refuse the search unless its algorithm can run each of `configs` on each stage's host."""
         for stage, job in self.jobs.items():
             with usercode.inside(job.folder):
-                self.spaces[stage] = _check_fit(job, run_seed(self.search.seed, stage, 0), configs)
+                for same_host in _by_host_params(job, configs):
+                    self.spaces[stage] = _check_fit(job, run_seed(self.search.seed, stage, 0), same_host)
 
 
 def check_search(search: Search, base: Path) -> CheckedSearch:
@@ -71,16 +76,21 @@ def check_search(search: Search, base: Path) -> CheckedSearch:
         with within("algorithm"):
             algorithm = job.algorithm
         job.objective = _objective(search, algorithm.scores)
+        with within("host"):
+            host = job.host
+        search = drawn_hosts.moved_to_params(search, host)
+        job.drawn = drawn_hosts.names_in(search)
         jobs = {"search": on_host(job, job.host_name, search.host_params, search.steps, base)}
+        fixed = jobs["search"].host_params_of({})
         if search.confirm:
             with within("confirm"):
                 jobs["confirm"], search = _confirmation(search, search.confirm, jobs["search"], base)
         with within("params"):
-            space = Space(search.params, algorithm.params)
+            space = Space(search.params, algorithm.params, lambda drawn: jobs["search"].checked(fixed | drawn))
         search = search.changed(
             params=space.filled_in(search.configs),
             configs=as_data(search.configs),
-            host_params=jobs["search"].host_params,
+            host_params=fixed,
             steps=jobs["search"].steps,
             objective=job.objective,
             optuna=search.optuna or search.searcher == "optuna",
@@ -96,7 +106,7 @@ def check_search(search: Search, base: Path) -> CheckedSearch:
 def _refuse_searched_secrets(search: Search, space: Space) -> None:
     secrets = Secrets(search.model_dump(include=MAY_HOLD_SECRETS))
     for name, data in space.data.items():
-        if isinstance(data, dict) and secrets.hide(data, name) != data:
+        if holds_a_distribution(data) and secrets.hide(data, name) != data:
             raise InputError(
                 f"params: {name}: looks like a secret, which a study doesn't keep, so it can't be searched. "
                 "Give it one value or, if it is no secret, another name"
@@ -159,7 +169,7 @@ def on_host(job: Job, host_name: str, given: dict[str, Any], steps: int | None, 
     with within("host_params"):
         given = respell(as_data(given), host.params.model_fields)
         located = with_paths(host, given, lambda path: str(base / Path(path).expanduser()))
-        job.host_params = with_paths(host, validate(host.params, located).model_dump(mode="json"), keep)
+        job.host_params = with_paths(host, as_stored(validate(host.params, located)), keep)
     if not (steps := steps or host.steps):
         raise InputError(f"steps: is required, since {host_name} has no default")
     job.steps = steps
@@ -171,14 +181,30 @@ def _confirmation(search: Search, confirm: Confirm, job: Job, base: Path) -> tup
     kept = search.host_params if host == search.host else catalog.carried_over(job.host_params, host)
     given = {**kept, **(confirm.host_params or {})}
     job = on_host(job, host, given, confirm.steps or job.steps, base)
-    filled = {"seeds": confirm.seeds or search.seeds, "steps": job.steps, "host": host, "host_params": job.host_params}
+    job.drawn -= respell(confirm.host_params or {}, job.host.params.model_fields).keys()
+    fixed = job.host_params_of({})
+    filled = {"seeds": confirm.seeds or search.seeds, "steps": job.steps, "host": host, "host_params": fixed}
     return job, search.changed(confirm={"top": confirm.top, **filled})
+
+
+def _by_host_params(job: Job, configs: dict[str, dict[str, Any]]) -> list[dict[str, dict[str, Any]]]:
+    """`configs` in groups that share an environment, as many as can be built quickly."""
+    if not job.drawn or not configs:
+        return [configs]
+    groups: dict[Hashable, dict[str, dict[str, Any]]] = {}
+    for name, values in configs.items():
+        own = job.host_params_of(values)
+        groups.setdefault(identity(own), {})[name] = values
+        if (device := job.host.device) and device.preparation(own) != device.preparation(job.host_params):
+            raise InputError(f"host_params: what is done to {job.host_name} before a run can't differ between runs")
+    job.host_params = job.host_params | job.host_params_of(next(iter(configs.values())))
+    return list(groups.values())[:_MOST_HOSTS_BUILT]
 
 
 def _check_fit(job: Job, seed: int, configs: dict[str, dict[str, Any]]) -> tuple[gymnasium.Space, gymnasium.Space]:
     """Build the environment once, and have the algorithm look at it with each configuration."""
     with within(f"host {job.host_name}"), usercode.user_errors(job.folder, plain=ValueError):
-        env = job.make_env(seed)
+        env = job.make_env(seed, next(iter(configs.values()), None))
     with closing(env):
         job.modules = job.modules.union(code.modules_of(env, job))
         job.revisions_here = sum(applies(env) for applies in job.algorithm.revised_on)

@@ -4,7 +4,7 @@ from typing import Any, Literal, NamedTuple, get_args, get_origin
 
 from pydantic.fields import FieldInfo
 
-from rlsearch.spec.notation import as_data
+from rlsearch.spec.notation import as_data, as_lists
 from rlsearch_hosts.parameters import Parameters
 
 _BOUNDS = {"gt": "above", "ge": "at least", "lt": "below", "le": "at most"}
@@ -21,7 +21,7 @@ class Declared(NamedTuple):
 def declared(model: type[Parameters]) -> list[Declared]:
     found = []
     for name, field in model.model_fields.items():
-        default = None if field.is_required() else as_data(field.get_default(call_default_factory=True))
+        default = None if field.is_required() else as_lists(as_data(field.get_default(call_default_factory=True)))
         meaning = (field.description or "").removesuffix(".")
         if get_origin(field.annotation) is Literal:
             meaning += f" ({', '.join(map(str, get_args(field.annotation)))})"

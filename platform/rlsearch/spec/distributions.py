@@ -11,7 +11,9 @@ from ray import tune
 from ray.tune.search.sample import Domain
 
 from rlsearch.errors import InputError
+from rlsearch.runs.nesting import is_group
 from rlsearch.runs.validation import within
+from rlsearch.spec.inner_values import Part, parts_in
 from rlsearch.spec.scales import Scale
 
 Values = Mapping[str, Any]
@@ -149,6 +151,8 @@ class Range(Distribution):
                 bounds = [int(bound) for bound in bounds]
                 if low >= high and not kind.startswith("q"):
                     raise ValueError("low must be below high, which is left out")
+            if kind.startswith("q") and bounds[2] <= 0:
+                raise ValueError("the step must be above 0")
             if low > high and not kind.endswith("randn"):
                 raise ValueError("low must not be above high")
             if low <= 0 and ("log" in kind or kind == "pow2"):
@@ -162,6 +166,11 @@ class Range(Distribution):
                 if first > last:
                     raise ValueError("no power of two lies between the bounds")
                 return tune.randint(first, last + 1)
+            if kind in ("qrandint", "qlograndint"):
+                if high // bounds[2] * bounds[2] < low:
+                    raise ValueError("no multiple of the step lies between the bounds")
+                if bounds[2] == 1:  # With that step alone, Tune leaves the top out.
+                    return getattr(tune, kind[1:])(bounds[0], bounds[1] + 1)
             return getattr(tune, kind)(*bounds)
         except (ValueError, TypeError, AssertionError, ZeroDivisionError) as error:
             raise InputError(f"{kind} {bounds}: {error}") from None
@@ -205,15 +214,19 @@ class Computed(Distribution):
 
     domain: Any
 
-    def call(self, config: "Config") -> Any:
-        return self.domain.func(config) if self.domain.func.__code__.co_argcount else self.domain.func()
 
+@dataclass
+class Composed(Distribution):
+    """A list, a tuple or a mapping with distributions in it, each of which is a `Part`."""
 
-class Config(dict[str, Any]):
-    """What a `sample_from` function is given: both `config["x"]` and the older `spec.config.x` work."""
+    pattern: Any
+    random = False
 
-    def __getattr__(self, name: str) -> Any:
-        return self if name == "config" and name not in self else self[name]
+    def draw(self, name: str, known: Values, pick: Pick) -> Any:
+        return self.pattern
+
+    def extremes(self) -> list[Any]:
+        return [self.pattern]
 
 
 def is_number(value: Any) -> bool:
@@ -222,9 +235,9 @@ def is_number(value: Any) -> bool:
 
 def parse(data: Any) -> Distribution | None:
     """The distribution that `data` describes, or None for a mapping of nested settings."""
-    if not isinstance(data, dict) or not data:
-        return Fixed(data)
-    fields = {str(key).lower(): value for key, value in data.items()}
+    if not is_group(data):
+        return Composed(data) if parts_in(data) else Fixed(data)
+    fields = {key.lower(): list(value) if isinstance(value, tuple) else value for key, value in data.items()}
     if "by" in fields or "cases" in fields:
         return By(fields.get("by") if len(fields) == 2 else None, fields.get("cases"))
     kind, argument = next(iter(fields.items()))
@@ -244,3 +257,41 @@ def parse(data: Any) -> Distribution | None:
     if isinstance(argument, list) and (nearest := get_close_matches(kind, _KINDS, n=1, cutoff=0.75)):
         raise InputError(f"unknown distribution '{kind}'. Did you mean '{nearest[0]}'?")
     return None
+
+
+def is_distribution(data: Any) -> bool:
+    return is_group(data) and parse(data) is not None
+
+
+def holds_a_distribution(data: Any) -> bool:
+    parts: dict[str, Any] = {}
+    _with_parts(data, "", parts)
+    return bool(parts)
+
+
+def lifted(name: str, data: Any) -> tuple[Any, dict[str, Any]]:
+    """A parameter's `data` with a `Part` for each distribution inside its values, and those by their names."""
+    parts: dict[str, Any] = {}
+
+    def lift(data: Any, path: str) -> Any:
+        found = parse(data) if is_group(data) else None
+        if isinstance(found, Choice):
+            options = [_with_parts(value, f"{path}#{place}", parts) for place, value in enumerate(found.values)]
+            return {next(iter(data)): options}
+        if isinstance(found, By):
+            [cases] = [cases for key, cases in data.items() if key.lower() == "cases"]
+            return {"by": found.parameter, "cases": {key: lift(cases[key], f"{path}#{key}") for key in cases}}
+        return data if found else _with_parts(data, path, parts)
+
+    return lift(data, name), parts
+
+
+def _with_parts(value: Any, path: str, parts: dict[str, Any]) -> Any:
+    if is_distribution(value):
+        parts[path] = value
+        return Part(path)
+    if isinstance(value, dict):
+        return {key: _with_parts(item, f"{path}[{key}]", parts) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return type(value)(_with_parts(item, f"{path}[{place}]", parts) for place, item in enumerate(value))
+    return value

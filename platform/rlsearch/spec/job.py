@@ -3,7 +3,7 @@
 import atexit
 import shutil
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields
 from functools import cache, cached_property
 from pathlib import Path
@@ -14,10 +14,9 @@ from gymnasium.envs.registration import EnvSpec
 
 from rlsearch import catalog
 from rlsearch.runs.contracts import Algorithm, Device, Host
-from rlsearch.runs.nesting import nest
 from rlsearch.runs.seeds import Seeds
 from rlsearch.runs.validation import validate
-from rlsearch.spec import usercode
+from rlsearch.spec import drawn_hosts, usercode
 from rlsearch.spec.wrappers import wrapped
 from rlsearch.study.outputs import Destination
 from rlsearch_hosts.parameters import Parameters
@@ -45,6 +44,8 @@ class Job:
     """Where its runs' folders go. A job that has none keeps none, and its runs print as any program does."""
     revisions_here: int = 0
     """How many of the algorithm's `revised_on` hold for this host."""
+    drawn: frozenset[str] = frozenset()
+    """The `host_params` that each configuration has its own values for. Those here serve work that has none."""
 
     def __getstate__(self) -> dict[str, Any]:
         return {item.name: getattr(self, item.name) for item in fields(self)}
@@ -89,14 +90,24 @@ class Job:
 
     def params(self, values: dict[str, Any]) -> Parameters:
         """A configuration's stored values, as the algorithm takes them."""
-        return validate(self.algorithm.params, nest(values))
+        return validate(self.algorithm.params, drawn_hosts.split(values)[0])
 
-    def make_env(self, seed: int) -> gymnasium.Env:
-        return wrapped(self.host.make(self._host_params, Seeds(seed)), self.wrappers, self.load)
+    def host_params_of(self, values: Mapping[str, Any]) -> dict[str, Any]:
+        """For the configuration that has these values."""
+        fixed = {name: value for name, value in self.host_params.items() if name not in self.drawn}
+        return fixed | drawn_hosts.for_host(self.host, values, fixed)
+
+    def make_env(self, seed: int, values: Mapping[str, Any] | None = None) -> gymnasium.Env:
+        """`values` are a configuration's."""
+        params = self.checked(self.host_params_of(values)) if self.drawn and values is not None else self._host_params
+        return wrapped(self.host.make(params, Seeds(seed)), self.wrappers, self.load)
+
+    def checked(self, host_params: dict[str, Any]) -> Parameters:
+        return validate(self.host.params, with_paths(self.host, host_params, self._unpack))
 
     @cached_property
     def _host_params(self) -> Parameters:
-        return validate(self.host.params, with_paths(self.host, self.host_params, self._unpack))
+        return self.checked(self.host_params)
 
     def _unpack(self, name: str) -> str:
         file = _scratch() / name

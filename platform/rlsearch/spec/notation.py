@@ -9,9 +9,12 @@ from pathlib import PurePath
 from typing import Any
 
 import numpy as np
+from pydantic import BaseModel
 
 from rlsearch.errors import InputError
 from rlsearch.runs.validation import within
+
+_OTHER_TOOLS = ("optuna", "hyperopt", "ConfigSpace", "skopt", "scipy")
 
 
 def grid(values: Iterable[Any]) -> dict[str, Any]:
@@ -35,7 +38,7 @@ def by(parameter: str, cases: Mapping[Any, Any]) -> dict[str, Any]:
 
 
 def as_data(value: Any) -> Any:
-    """`value` in plain lists, mappings and scalars. Only `tune.sample_from` keeps its function."""
+    """`value` in plain lists, tuples, mappings and scalars. Only `tune.sample_from` keeps its function."""
     if isinstance(value, np.generic | np.ndarray):
         value = value.tolist()
     if isinstance(value, float) and not math.isfinite(value):
@@ -47,7 +50,7 @@ def as_data(value: Any) -> Any:
     if isinstance(value, list | tuple | range):
         if isinstance(value, range) and len(value) > 10**6:
             raise InputError(f"{value} has more than 1,000,000 values")
-        return [as_data(item) for item in value]
+        return (tuple if isinstance(value, tuple) else list)(as_data(item) for item in value)
     if isinstance(value, Mapping):
         if list(value) == ["sample_from"]:
             return dict(value)
@@ -59,13 +62,30 @@ def as_data(value: Any) -> Any:
     return _from_tune(value)
 
 
+def as_lists(data: Any) -> Any:
+    """`data` with a list for each tuple, as declared parameters are stored. Their model makes the tuples again."""
+    if isinstance(data, dict):
+        return {key: as_lists(item) for key, item in data.items()}
+    return [as_lists(item) for item in data] if isinstance(data, list | tuple) else data
+
+
+def as_stored(checked: BaseModel) -> dict[str, Any]:
+    """Declared parameters in JSON's types, and any others as they were written."""
+    return {**checked.model_dump(mode="json"), **(checked.model_extra or {})}
+
+
 def _from_tune(domain: Any) -> dict[str, Any]:
     from ray.tune.search import sample
 
     if isinstance(domain, sample.Function):
         return {"sample_from": domain}
     if isinstance(domain, sample.Categorical):
-        return {"choice": as_data(domain.categories)}
+        return {"choice": as_data(list(domain.categories))}
+    if (tool := type(domain).__module__.partition(".")[0]) in _OTHER_TOOLS:
+        raise InputError(
+            f"{domain!r:.80} is a distribution of {tool}'s. Here it is one of Tune's, such as tune.uniform(low, high), "
+            "tune.loguniform(low, high), tune.randint(low, high) or tune.choice([...])"
+        )
     if not isinstance(domain, sample.Float | sample.Integer):
         raise InputError(f"a study stores numbers, text, lists and mappings, but not {domain!r:.80}. Give its name")
     sampler: Any = domain.get_sampler()

@@ -1,10 +1,11 @@
 """Applies `--set KEY=VALUE` to a search."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from rlsearch import catalog
 from rlsearch.errors import InputError, suggest
+from rlsearch.runs.nesting import flatten
 from rlsearch.runs.validation import within
 from rlsearch.spec.parts import named_tasks
 from rlsearch.spec.search import Search
@@ -56,6 +57,10 @@ def _set(search: Search, key: str, value: Any) -> Search:
     changes: dict[str, Any] = {field: _with(data, rest, value)}
     if field == "params":
         changes["configs"] = [{k: v for k, v in each.items() if spell(k) != spell(rest)} for each in search.configs]
+    if field == "host_params":  # A study's own file has those that are drawn among its params.
+        own = spell(f"{field}.{rest}")
+        changes["params"] = {k: v for k, v in search.params.items() if spell(k) != own}
+        changes["configs"] = [_without(each, own, spell) for each in search.configs]
     return search.changed(**changes)
 
 
@@ -86,6 +91,10 @@ def _owner_of(search: Search, name: str) -> str | None:
     return "host_params" if _is_of_host(search, name) else None
 
 
+def _without(config: dict[str, Any], name: str, spell: Callable[[str], str]) -> dict[str, Any]:
+    return {key: value for key, value in flatten(config).items() if spell(key) != name}
+
+
 def _spelt(host: Any) -> Any:
     return catalog.spelling(host, catalog.HOSTS) if isinstance(host, str) else host
 
@@ -101,7 +110,7 @@ def _with(data: dict[str, Any], path: str, value: Any) -> dict[str, Any]:
 def _is_of_host(search: Search, key: str) -> bool:
     if key in search.params or not isinstance(search.host, str):
         return False
-    if key in search.host_params:
+    if key in search.host_params or f"host_params.{key}" in search.params:
         return True
     host = catalog.spelling(search.host, catalog.HOSTS)
     return host in catalog.HOSTS and key.lower() in catalog.host(host, str).params.model_fields

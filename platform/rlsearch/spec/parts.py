@@ -7,7 +7,7 @@ from typing import Any
 from rlsearch import catalog
 from rlsearch.errors import InputError, as_input_error
 from rlsearch.runs.validation import within
-from rlsearch.spec import usercode
+from rlsearch.spec import drawn_hosts, usercode
 from rlsearch.spec.search import AlgorithmEntry, Confirm, Search, Task
 from rlsearch_analysis.results import check_range
 
@@ -22,10 +22,15 @@ def split(search: Search) -> Parts:
     search = search.changed(confirm=_confirmation(search))
     tasks = {name: _on_task(search, task) for name, task in named_tasks(search).items()}
     algorithms = {name: _of_algorithm(search, name, entry) for name, entry in (search.algorithms or {}).items()}
-    return {
+    found = {
         name: {task: search.changed(**own, **place) for task, place in (tasks or {"": {}}).items()}
         for name, own in (algorithms or {"": {}}).items()
     }
+    for own_parts in found.values() if tasks else ():
+        for task, part in own_parts.items():
+            with named_in_errors("", task):
+                drawn_hosts.require_none_drawn(part)
+    return found
 
 
 def joined(search: Search, parts: Parts, model: Search) -> Search:

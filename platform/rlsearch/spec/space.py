@@ -2,12 +2,11 @@
 
 import itertools
 import math
-import random
 import zlib
 from collections import ChainMap
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, partial
 from graphlib import CycleError, TopologicalSorter
 from typing import Annotated, Any
 
@@ -15,35 +14,45 @@ import numpy as np
 from pydantic import TypeAdapter, ValidationError
 
 from rlsearch.errors import InputError, suggest
-from rlsearch.runs.nesting import flatten, nest
+from rlsearch.runs.nesting import flatten, is_group, nest
 from rlsearch.runs.validation import explain, instead_of, respell, validate, within
+from rlsearch.spec import drawn_hosts, sample_from
 from rlsearch.spec.distributions import (
     LEFT_OUT,
     By,
     Choice,
+    Composed,
     Computed,
-    Config,
     Distribution,
     Edge,
     Fixed,
     Grid,
     Pick,
     Values,
+    holds_a_distribution,
+    is_distribution,
+    lifted,
     parse,
 )
-from rlsearch.spec.notation import as_data
+from rlsearch.spec.inner_values import filled, parts_in, taken_apart
+from rlsearch.spec.notation import as_data, as_lists, as_stored
+from rlsearch.spec.other_notations import refuse_others
 from rlsearch.spec.scales import quantile
 from rlsearch_hosts.parameters import Parameters
 
 _EXAMPLES = 30
 _MOST_REFUSALS = 300
+_DEEPEST = 50
 
 
 class Space:
-    """Nested settings go by dotted names here, such as `model.activation`."""
+    """Nested settings go by dotted names here, such as `model.activation`, and a list's parts as `widths[0]`."""
 
-    def __init__(self, params: dict[str, Any], model: type[Parameters]) -> None:
-        self._model = model
+    def __init__(
+        self, params: dict[str, Any], model: type[Parameters], check_host: Callable[[dict[str, Any]], Any] = dict
+    ) -> None:
+        """`check_host` raises InputError for a configuration's `host_params` if the host doesn't take them."""
+        self._model, self._check_host = model, check_host
         self._defaults = {
             name: field.get_default(call_default_factory=True)
             for name, field in model.model_fields.items()
@@ -52,7 +61,9 @@ class Space:
         self.data: dict[str, Any] = {}
         """Each parameter as it is stored."""
         self._distributions: dict[str, Distribution] = {}
-        self._read(respell(as_data(params), model.model_fields), prefix="")
+        self._whole: dict[str, str] = {}
+        """For each part, the parameter in whose value it lies."""
+        self._read(respell(self._as_data(params), model.model_fields), prefix="")
         for name, distribution in self._distributions.items():
             with within(name):
                 self._check(name, distribution)
@@ -73,7 +84,11 @@ class Space:
     @cached_property
     def stored_defaults(self) -> dict[str, Any]:
         """By dotted name, as a configuration holds them."""
-        return flatten(as_data(self._defaults))
+        return flatten(as_lists(as_data(self._defaults)))
+
+    def whole(self, name: str) -> str:
+        """The parameter that `name` is, or is a part of."""
+        return self._whole.get(name, name)
 
     def cells(self) -> Iterator[dict[str, Any]]:
         """Every combination of the grids' values; one empty cell if there is no grid."""
@@ -82,14 +97,15 @@ class Space:
     def draw(self, given: Values, pick: Pick, seed: list[int] | None = None) -> dict[str, Any]:
         """A configuration's values: those `given`, and the rest from `pick`. `seed` is for `sample_from`."""
         values = dict(given)
-        waiting = [name for name in self._order if name not in values]
+        settled = {name for name in given if not (self._whole and parts_in(given[name]))}
+        waiting = [name for name in self._order if name not in settled and self.whole(name) not in settled]
         while waiting:
             # What a sample_from function needs shows only when it is called, so it may have to wait its turn.
             ready = next((name for name in waiting if self._try(name, values, pick, seed, waiting)), None)
             if ready is None:
                 raise InputError(f"parameters depend on each other: {', '.join(waiting)}")
             waiting.remove(ready)
-        return values
+        return self._without_parts(values)
 
     def at(self, shares: Mapping[str, float], seed: list[int]) -> dict[str, Any]:
         """The whole configuration in which each of `varying` is at that quantile of its distribution."""
@@ -105,8 +121,7 @@ class Space:
 
     def sample(self, given: Values, seed: list[int]) -> dict[str, Any]:
         """A whole configuration, drawn at random but for the values `given`."""
-        values = self.draw(given, lambda label, domain: domain.sample(random_state=generator(seed, label)), seed)
-        return self.complete(values)
+        return self.complete(self.draw(given, partial(_at_random, seed), seed))
 
     def examples(self, seed: int) -> dict[str, dict[str, Any]]:
         """Draws to check a search with, for a searcher that draws again when values don't go together."""
@@ -123,7 +138,10 @@ class Space:
 
     def named(self, given: dict[str, Any]) -> dict[str, Any]:
         """A named configuration's values: those `given`, over whatever needs no draw."""
-        values = respell(flatten(as_data(given)), self._model.model_fields)
+        values = respell(flatten(self._as_data(given)), self._model.model_fields)
+        for name, value in given.items():
+            if holds_a_distribution(as_data(value)):
+                raise InputError(f"{name}: a named configuration has one value for it. Distributions go under params")
         for name in self._order:
             distribution = self._distributions[name]
             if name not in values and not distribution.random and name not in self.grid:
@@ -131,11 +149,15 @@ class Space:
                 if all(need in known for need in distribution.needs):
                     with within(name):
                         _put(values, name, distribution.draw(name, known, lambda label, domain: None))
-        return values
+        return self._without_parts(values)
 
     def complete(self, values: Values) -> dict[str, Any]:
         """`values` checked as a whole, with every default filled in."""
-        return flatten(validate(self._model, nest(values)).model_dump(mode="json"))
+        own, of_host = drawn_hosts.split(values)
+        if of_host:
+            with within(drawn_hosts.GROUP):
+                self._check_host(of_host)
+        return flatten(as_stored(validate(self._model, own))) | flatten(of_host, f"{drawn_hosts.GROUP}.")
 
     def filled_in(self, configs: Iterable[Mapping[str, Any]] = ()) -> dict[str, Any]:
         """`data`, with the defaults that it leaves unsaid, but for those that may differ between configurations."""
@@ -147,10 +169,11 @@ class Space:
             for name, value in {**self._defaults, **self._model.implied(fixed)}.items()
             if name not in given and varying.isdisjoint(self._model.deciders.get(name, ()))
         }
-        return {**self.data, **flatten(as_data(defaults))}
+        return {**self.data, **flatten(as_lists(as_data(defaults)))}
 
     def _locate(self, values: Values, method: Callable[[Distribution], Callable[[Any, Values], Any]]) -> dict[str, Any]:
         found: dict[str, Any] = dict.fromkeys(self.varying)
+        values = self._with_parts(values) if self._whole else values
         for name in found.keys() & values.keys():
             with suppress(InputError):  # A named configuration may have values that no draw would.
                 found[name] = method(self._distributions[name])(values[name], values)
@@ -164,21 +187,56 @@ class Space:
         defaults = [need for need in distribution.needs if need not in self._distributions]
         return [*distribution.needs, *(name for need in defaults for name in self._model.deciders.get(need, ()))]
 
+    def _as_data(self, given: dict[str, Any]) -> dict[str, Any]:
+        """Tuples stay tuples for code that declares no parameters, which gets its values as they were written."""
+        declared = self._model.model_config.get("extra") == "forbid"
+        return {
+            name: as_lists(value) if declared and not str(name).startswith(drawn_hosts.GROUP) else value
+            for name, value in as_data(given).items()
+        }
+
+    def _with_parts(self, values: Values) -> Values:
+        found = dict(values)
+        for name in reversed(self._order):
+            value = value_at(found, name)
+            patterns = [each for each in self._distributions[name].extremes() if each == value]
+            if patterns and value is not LEFT_OUT:
+                found.update({name: value}, **dict(taken_apart(patterns[0], value)))
+        return found
+
+    def _without_parts(self, values: dict[str, Any]) -> dict[str, Any]:
+        return {name: value for name, value in values.items() if name not in self._whole}
+
     def _read(self, params: Mapping[str, Any], prefix: str) -> None:
         for key, data in params.items():
             name = f"{prefix}{key}"
             with within(name):
-                distribution = parse(data)
-            if distribution is None:
+                if not (drawn := is_distribution(data)):
+                    refuse_others(data)
+            if is_group(data) and not drawn:
                 self._read(data, f"{name}.")
             else:
-                self._distributions[name] = distribution
-                self.data[name] = {"sample_from": None} if isinstance(distribution, Computed) else data
+                self._add(name, data, may_cross=True)
+                self.data[name] = _without_functions(data)
+
+    def _add(self, name: str, data: Any, may_cross: bool) -> None:
+        """A grid is crossed with all draws, so one in a value that only some of them have is refused."""
+        with within(name):
+            pattern, parts = lifted(name, data)
+            distribution = parse(pattern)
+            if isinstance(distribution, Grid) and not may_cross:
+                raise InputError("a grid can't lie within a choice, a case or another grid. Use choice")
+        assert distribution is not None
+        distribution.needs += tuple(parts)
+        self._distributions[name] = distribution
+        for part, its_data in parts.items():
+            self._whole[part] = self.whole(name)
+            self._add(part, its_data, may_cross and isinstance(distribution, Composed))
 
     def _check(self, name: str, distribution: Distribution) -> None:
         fields = self._model.model_fields
-        head = name.split(".")[0]
-        if head not in fields and self._model.model_config.get("extra") == "forbid":
+        head = self.whole(name).split(".")[0]
+        if head not in (*fields, drawn_hosts.GROUP) and self._model.model_config.get("extra") == "forbid":
             raise InputError(f"unknown parameter. {instead_of(head, self._model)}")
         for need in distribution.needs:
             if need not in self._distributions and need not in self._defaults:
@@ -199,7 +257,8 @@ class Space:
             return
         try:
             for value in distribution.extremes():
-                adapter.validate_python(value)
+                if not parts_in(value):
+                    adapter.validate_python(value)
         except ValidationError as error:
             raise InputError(f"{self.data[name]!r:.80} reaches a value that {explain(error)}") from None
 
@@ -209,27 +268,72 @@ class Space:
         if any(need in waiting for need in self._needs(distribution)):
             return False
         with within(name):
+            known = self._with_defaults(values)
             if not isinstance(distribution, Computed):
-                _put(values, name, distribution.draw(name, self._with_defaults(values), pick))
+                _put(values, name, values[name] if name in values else distribution.draw(name, known, pick))
                 return True
-            if distribution.domain is None:
-                raise InputError("a stored search holds no sample_from function. Run the Python search file instead")
-            known = {key: value for key, value in self._with_defaults(values).items() if key not in waiting}
+            undrawn = {other: self._so_far(other, values) for other in waiting if other not in self._whole}
+            config = nest(self._without_parts({**known, **undrawn}))
             try:
-                value = _seeded_call(distribution, Config(nest(known)), generator(seed or [], name))
-            except Exception as error:
-                if isinstance(error, KeyError) and any(error.args[0] in other.split(".") for other in waiting):
-                    return False
-                raise InputError(f"sample_from raised {type(error).__name__}: {error}") from None
-            values[name] = as_data(
-                value.sample(random_state=generator(seed or [], name)) if hasattr(value, "sample") else value
-            )
+                _put(values, name, _resolved({"sample_from": distribution.domain}, name, known, config, seed or []))
+            except sample_from.NotYet:
+                return False
         return True
+
+    def _so_far(self, name: str, values: Values) -> Any:
+        """What a `sample_from` function sees of a parameter that is still waiting."""
+        if not isinstance(distribution := self._distributions[name], Composed):
+            return sample_from.UNDRAWN
+        return filled(
+            distribution.pattern, {part: values.get(part, sample_from.UNDRAWN) for part in distribution.needs}
+        )
+
+
+def value_at(values: Values, name: str) -> Any:
+    """A parameter's value in a configuration, which holds a mapping under the dotted names of its items."""
+    inside = {key.removeprefix(f"{name}."): value for key, value in values.items() if key.startswith(f"{name}.")}
+    return values[name] if name in values else nest(inside) if inside else LEFT_OUT
+
+
+def _resolved(data: Any, label: str, known: Values, config: dict[str, Any], seed: list[int], depth: int = 0) -> Any:
+    """`data` with all that it holds drawn. A `sample_from` function may give distributions, and further functions."""
+    if depth > _DEEPEST:
+        raise InputError("sample_from gives one function after another, and never a value")
+    resolve = partial(_resolved, known=known, config=config, seed=seed, depth=depth + 1)
+    distribution = parse(data) if is_group(data) else None
+    if isinstance(distribution, Grid):
+        raise InputError("sample_from can't give a grid. Use choice")
+    if isinstance(distribution, Computed):
+        drawn = as_data(sample_from.call(distribution.domain, config, generator(seed, label + "|" * depth)))
+        return resolve(drawn, label)
+    if distribution:
+        return resolve(distribution.draw(label, known, partial(_at_random, seed)), f"{label}#")
+    if isinstance(data, dict):
+        return {key: resolve(item, f"{label}[{key}]") for key, item in data.items()}
+    if isinstance(data, list | tuple):
+        return type(data)(resolve(item, f"{label}[{place}]") for place, item in enumerate(data))
+    return data
+
+
+def _at_random(seed: list[int], label: str, domain: Any) -> Any:
+    drawn = domain.sample(random_state=generator(seed, label))
+    # Three steps of 0.1 are not 0.3, and would lie outside a range that ends there.
+    return float(f"{drawn:.15g}") if isinstance(drawn, float) and hasattr(domain.get_sampler(), "q") else drawn
+
+
+def _without_functions(data: Any) -> Any:
+    if isinstance(data, dict):
+        return (
+            {"sample_from": None}
+            if list(data) == ["sample_from"]
+            else {k: _without_functions(v) for k, v in data.items()}
+        )
+    return type(data)(map(_without_functions, data)) if isinstance(data, list | tuple) else data
 
 
 def _put(values: dict[str, Any], name: str, drawn: Any) -> None:
     if drawn is not LEFT_OUT:
-        values[name] = as_data(drawn)
+        values[name] = as_data(filled(drawn, values))
 
 
 def _check_cases(by: By, parent: Distribution | None) -> None:
@@ -246,15 +350,3 @@ def _check_cases(by: By, parent: Distribution | None) -> None:
 def generator(seed: list[int], label: str) -> np.random.Generator:
     """A stream for one parameter of one configuration, so that neither the budget nor other parameters move it."""
     return np.random.default_rng([*seed, zlib.crc32(label.encode())])
-
-
-def _seeded_call(computed: Computed, config: Config, rng: np.random.Generator) -> Any:
-    """Such functions draw from the global generators, so those are seeded for the call and then put back."""
-    states = random.getstate(), np.random.get_state()
-    try:
-        random.seed(int(rng.integers(2**32)))
-        np.random.seed(int(rng.integers(2**32)))
-        return computed.call(config)
-    finally:
-        random.setstate(states[0])
-        np.random.set_state(states[1])

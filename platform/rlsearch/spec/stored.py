@@ -11,7 +11,7 @@ from rlsearch import catalog
 from rlsearch.errors import InputError
 from rlsearch.runs.record import RunKey, RunRequest
 from rlsearch.runs.validation import respell, within
-from rlsearch.spec import usercode
+from rlsearch.spec import drawn_hosts, usercode
 from rlsearch.spec.checks import on_host
 from rlsearch.spec.code import modules_named
 from rlsearch.spec.job import Job, with_paths
@@ -48,6 +48,7 @@ def restore(study: Study, key: RunKey) -> tuple[Job, RunRequest]:
         # The address that the run had may be another machine's by now.
         job.host_params = job.host_params | {k: v for k, v in now["host_params"].items() if k in job.host.incidental}
     job.host_params = secrets.restore(job.host_params)
+    job.drawn = frozenset(drawn_hosts.split(params)[1].keys() - job.host_params.keys())
     return job, RunRequest(key, secrets.restore(params))
 
 
@@ -76,6 +77,7 @@ def host_job(study: Study, key: RunKey, host: str | None, changes: Mapping[str, 
         with within("host"):
             fields = job.host.params.model_fields
         kept = stage["host_params"] if stage else catalog.carried_over(settings["host_params"], host)
+        kept = kept | drawn_hosts.for_host(job.host, study.origin(key)[1], kept if stage else {})
         given = {**with_paths(job.host, kept, lambda name: str(copies / name)), **respell(changes, fields)}
         given = secrets.restore(given)
         if job.host.device and "address" in fields and fields["address"].is_required() and "address" not in given:

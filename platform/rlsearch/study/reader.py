@@ -87,6 +87,13 @@ class Study:
         """For each name whose values had an earlier name, that one."""
         return dict(self.db.execute("SELECT name, same_as FROM configs WHERE current AND same_as IS NOT NULL"))
 
+    def launches_by_config(self) -> dict[str, set[int]]:
+        """For each configuration that has runs, the numbers of the launches that made them, from 1."""
+        found: dict[str, set[int]] = {}
+        for config, launch in self.db.execute("SELECT DISTINCT config, launch FROM runs WHERE stage = 'search'"):
+            found.setdefault(config, set()).add(launch)
+        return found
+
     def all_settings(self) -> dict[int, Setting]:
         """Each that the study has had, by its number."""
         rows = self.db.execute("SELECT id, description, literal FROM settings ORDER BY id")

@@ -8,6 +8,7 @@ import yaml
 
 from rlsearch.errors import InputError
 
+_TUPLE = "tag:yaml.org,2002:python/tuple"
 _CULPRITS = {
     "\t": "Indent with spaces, not tabs",
     "\N{NO-BREAK SPACE}": "It holds no-break spaces, as text copied from a page may: retype them",
@@ -31,12 +32,18 @@ class _Dumper(yaml.CSafeDumper):
         return True
 
 
+def _tuple(loader: Any, node: Any) -> tuple[Any, ...]:
+    return tuple(loader.construct_sequence(node, deep=True))
+
+
 for _kind in (_Loader, _Dumper):
     # YAML 1.1 wants both a dot and a signed exponent.
     _kind.add_implicit_resolver(
         "tag:yaml.org,2002:float", re.compile(r"^[-+]?(\d[\d_]*\.?\d*|\.\d+)[eE][-+]?\d+$"), list("-+.0123456789")
     )
 _Loader.add_constructor("tag:yaml.org,2002:timestamp", lambda loader, node: node.value)
+_Loader.add_constructor(_TUPLE, _tuple)
+_Dumper.add_representer(tuple, lambda dumper, items: dumper.represent_sequence(_TUPLE, items))
 
 
 def parse(text: str | bytes) -> Any:

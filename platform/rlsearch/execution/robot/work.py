@@ -1,7 +1,7 @@
 """One piece of work with a device, on its workstation: wait in the queue, then do it."""
 
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any, NamedTuple, TypeVar
@@ -79,8 +79,8 @@ class QueuedWork:
         self.supervision.seconds_suspended = 0.0
         self._started, self._live = time.monotonic(), Live(request.key, 0, {}, Series.of())
 
-        def make_env(seed: int) -> gymnasium.Env:
-            self._log = _EpisodeLog(job.make_env(seed), job.steps)
+        def make_env(seed: int, values: Mapping[str, Any] | None = None) -> gymnasium.Env:
+            self._log = _EpisodeLog(job.make_env(seed, values), job.steps)
             self._log.env.unwrapped.must_be_emulated = self.queue_entry.emulated  # type: ignore[attr-defined]
             return self._log
 

@@ -1,7 +1,7 @@
 """What every searcher does: the named configurations first, then its own."""
 
 from collections.abc import Callable, Iterator
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from rlsearch.errors import InputError
 from rlsearch.runs.validation import respell, within
@@ -10,6 +10,12 @@ from rlsearch.spec.space import Space
 
 Configs = dict[str, dict[str, Any]]
 """Each configuration's parameters, by its name."""
+
+
+class Stored(NamedTuple):
+    params: dict[str, Any]
+    searches: list[dict[str, Any]]
+    """Those that may have drawn it, as the study stores them."""
 
 
 class Searcher:
@@ -38,6 +44,9 @@ class Searcher:
     def known(self) -> Configs:
         """The configurations that are known before anything runs."""
         return self.named
+
+    def read_stored(self, stored: dict[str, Stored]) -> None:
+        """Take those of a study's configurations that were drawn from this space, so that none is drawn again."""
 
     def examples(self) -> Configs:
         """Configurations to check the search with."""

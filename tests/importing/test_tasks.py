@@ -71,6 +71,13 @@ def test_sides_that_lack_a_task_are_compared_on_those_that_both_have():
         rlsearch.compare("sac", "ppo", "s")
 
 
+def test_an_algorithms_name_stands_for_its_best_configuration():
+    imported(pd.concat([TABLE.assign(config="good"), TABLE.assign(config="poor", score=TABLE["score"] - 1)]))
+    table = rlsearch.compare("s:sac", "ppo")
+    assert table[["a", "b"]].values.tolist() == [["sac/good", "ppo/good"]]
+    assert "Algorithms need fresh seeds." in " ".join(table.attrs["answer"])
+
+
 def test_an_export_of_several_tasks_imports_as_it_was():
     before = imported()[0].aggregates
     pd.testing.assert_frame_equal(imported(rlsearch.export("s"))[0].aggregates, before)

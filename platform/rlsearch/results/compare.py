@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from rlsearch.errors import InputError, as_input_error, suggest
-from rlsearch.study import Study
+from rlsearch.study import Study, parts
 from rlsearch.study.schema import DATABASE
 from rlsearch_analysis.matchups import Side, compare_sides
 
@@ -39,15 +39,21 @@ def _side(text: str, home: Path | None) -> tuple[Side, Path]:
     """Folders and configurations may both have `:` and `/` in their names, so each place to split is tried."""
     if home:
         with Study(home) as study:
-            if text in study.configs():
-                return Side(study.results(curves=False), study.config_named(text)), study.folder
+            if text in [*study.configs(), *parts.algorithm_names(study.settings)]:
+                return _in(study, text), study.folder
     splits = [(text[:at], text[at + 1 :]) for at, letter in enumerate(text) if letter in ":/" and text[at + 1 :]]
     for folder, config in [(text, None), *reversed(splits)]:
         if os.path.isfile(os.path.join(os.path.expanduser(folder), DATABASE)):
             with Study(folder) as study:
-                return Side(study.results(curves=False), config and study.config_named(config)), study.folder
+                return _in(study, config), study.folder
     hint = ""
     if home:
         with Study(home) as study:
             hint = f" {suggest(text, study.configs())}"
     raise InputError(f"'{text}' is neither a study's folder nor DIR:CONFIG, nor a configuration of --study DIR.{hint}")
+
+
+def _in(study: Study, name: str | None) -> Side:
+    """An algorithm's name stands for its chosen configuration."""
+    is_config = name is not None and (name in study.configs() or name not in parts.algorithm_names(study.settings))
+    return Side(study.results(curves=False), study.config_named(name) if name and is_config else name)

@@ -26,6 +26,7 @@ ALGORITHMS = {
     "zeta-r-max": Entry("rlsearch.algorithms.tabular:ZETA_R_MAX", "Tabular: R-max, by learning progress."),
     "zeta-eb": Entry("rlsearch.algorithms.tabular:ZETA_EB", "Tabular: a bonus for learning progress."),
     "rllib:": Entry("rlsearch.algorithms.rllib:rllib_algorithm", "An algorithm of RLlib, such as rllib:SAC."),
+    "sb3:": Entry("rlsearch.algorithms.sb3:sb3_algorithm", "One of Stable-Baselines3 or sb3-contrib, such as sb3:PPO."),
 }
 HOSTS = {
     "ur5-sim": Entry("rlsearch.hosts.ur5_sim:UR5_SIM", "The simulated UR5 reaching task, compiled."),

@@ -12,12 +12,12 @@ import pandas as pd
 
 from rlsearch.errors import InputError, Interrupted, SearchError
 from rlsearch.execution.user import User
-from rlsearch.results.policies import Stored, stored_policies
+from rlsearch.results.policies import Stored, fitted, stored_policies
 from rlsearch.runs.episodes import Episode, play
 from rlsearch.runs.time_limit import episode_limit
 from rlsearch.spec import usercode
 from rlsearch.spec.job import Job
-from rlsearch.spec.stored import host_job, spaces_of, wrappers_of
+from rlsearch.spec.stored import host_job, wrappers_of
 from rlsearch.study import Study
 from rlsearch.study.files import MAKER, require_marked
 from rlsearch_analysis.results import RUN_KEY
@@ -55,7 +55,7 @@ def evaluate_policies(
         raise InputError(f"--episodes should be from 1 to {most:,} for {len(stored):,} policies, got {episodes}")
     if address and not job.host.device:
         raise InputError(f"--address names the cluster of an arm, and {job.host_name} is tried on this machine")
-    stored = [_fitted(each, job) for each in stored]
+    stored = [fitted(each, job) for each in stored]
     file = None if picture is None else _writable(Path(picture).expanduser())
 
     work = partial(_play_all, job, stored, episodes, cut if isinstance(cut, int) else 0)
@@ -85,14 +85,6 @@ def evaluate_policies(
 def episode_seed(run_seed: int) -> int:
     """Where a policy's episodes start from, on every host. The seeds of `Seeds.integer` all lie below 2³¹."""
     return int(np.random.default_rng(run_seed).integers(2**31, 2**32))
-
-
-def _fitted(stored: Stored, job: Job) -> Stored:
-    spaces = spaces_of(job, stored.key.seed)
-    try:
-        return stored._replace(policy=stored.policy.fitted_to(*spaces))
-    except ValueError as error:
-        raise InputError(f"{stored.key.config} can't run on {job.host_name}: {error}") from None
 
 
 def _writable(file: Path) -> Path:

@@ -7,13 +7,16 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import gymnasium
+import numpy as np
 import pandas as pd
 
 from rlsearch import catalog
 from rlsearch.errors import InputError
 from rlsearch.results.ranking import standings
-from rlsearch.runs.policy import PlainPolicy
+from rlsearch.runs.policy import PlainPolicy, Policy
 from rlsearch.runs.record import RunKey
+from rlsearch.spec import usercode
+from rlsearch.spec.job import Job
 from rlsearch.spec.stored import host_job, spaces_of
 from rlsearch.study import Study
 from rlsearch_analysis.phrases import listing
@@ -24,7 +27,7 @@ class Stored(NamedTuple):
     key: RunKey
     host: str
     """Where it was trained."""
-    policy: PlainPolicy
+    policy: Policy
 
 
 def leader(study: Study) -> str:
@@ -64,14 +67,35 @@ def stored_policies(
     for key in runs.reindex(columns=RunKey._fields, fill_value="").itertuples(index=False):
         record = study.record(RunKey(*key))
         if record.policy:
-            found.append(Stored(record.key, record.host, PlainPolicy.from_arrays(record.policy)))
+            found.append(Stored(record.key, record.host, _rebuilt(record.policy)))
         if len(found) == top:
             break
     if not found:
         own = catalog.is_own(algorithm := study.origin(record.key)[0].settings["algorithm"])
         hint = ". A training function stores one with report.policy(...)" * own
+        hint += ", since theirs needs env_wrapper or masks. platform logs shows its model.zip" * algorithm.startswith(
+            "sb3:"
+        )
         raise InputError(f"{study.folder}: the runs of {algorithm} stored no policy{hint}")
     return found
+
+
+def fitted(stored: Stored, job: Job) -> Stored:
+    """Within the bounds of the job's host."""
+    spaces = spaces_of(job, stored.key.seed)
+    try:
+        with usercode.inside(job.folder):
+            return stored._replace(policy=stored.policy.fitted_to(*spaces))
+    except ValueError as error:
+        raise InputError(f"{stored.key.config} can't run on {job.host_name}: {error}") from None
+
+
+def _rebuilt(arrays: dict[str, np.ndarray]) -> Policy:
+    if "algorithm" not in arrays:
+        return PlainPolicy.from_arrays(arrays)
+    if catalog.is_own(name := str(arrays["algorithm"])):
+        raise InputError(f"a stored policy is rebuilt only by a built-in algorithm, and this one names '{name}'")
+    return catalog.algorithm(name, str).rebuild_policy(arrays)
 
 
 def load_policy(
@@ -93,6 +117,11 @@ def load_policy(
         raise InputError("a policy as a torch module needs torch: python -m pip install torch")
     with Study(folder) as study:
         [(key, host, policy)] = stored_policies(study, config, seed, top=1, task=task)
+        if not isinstance(policy, PlainPolicy):
+            if torch:
+                raise InputError("this policy is more than dense layers. Load the model.zip that platform logs shows")
+            job = host_job(study, key, host, {})
+            return fitted(Stored(key, host, policy), job).policy
         if torch:
             from rlsearch.runs.torch_policy import TorchPolicy
 

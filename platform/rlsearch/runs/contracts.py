@@ -5,8 +5,10 @@ from dataclasses import dataclass
 from typing import Any
 
 import gymnasium
+import numpy as np
 from pydantic import ConfigDict
 
+from rlsearch.runs.policy import PlainPolicy, Policy
 from rlsearch.runs.run import Run
 from rlsearch.runs.seeds import Seeds
 from rlsearch_hosts.parameters import Parameters
@@ -39,6 +41,10 @@ class Algorithm:
     """The scores that a run gives, the default objective first; None if they aren't known beforehand."""
     libraries: tuple[str, ...] = ("numpy", "numba")
     """Those that its numbers come from. A study never pools runs of two versions."""
+    modules: Callable[[Any], set[str]] = lambda params: set()
+    """The modules of the classes that its parameters name. They count as a run's code."""
+    rebuild_policy: Callable[[Mapping[str, np.ndarray]], Policy] = PlainPolicy.from_arrays
+    """From a stored policy's arrays. It is asked only where they hold the algorithm's name, under `algorithm`."""
     needs_ray: bool = False
     """Whether `train` uses Ray itself, so that a run outside a search has to start one."""
     foreign: bool = False

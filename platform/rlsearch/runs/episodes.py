@@ -7,7 +7,7 @@ import gymnasium
 import numpy as np
 
 from rlsearch.errors import Diverged
-from rlsearch.runs.policy import PlainPolicy
+from rlsearch.runs.policy import Policy
 from rlsearch.runs.true_rewards import TrueRewards
 
 
@@ -19,8 +19,9 @@ class Episode(NamedTuple):
     target: np.ndarray | None = None
 
 
-def play(policy: PlainPolicy, env: gymnasium.Env, seed: int | None, limit: int) -> Episode:
+def play(policy: Policy, env: gymnasium.Env, seed: int | None, limit: int) -> Episode:
     true = TrueRewards(env)
+    policy.reset()
     observation, info = env.reset(seed=seed)
     target = info["target"] if np.shape(info.get("flange", ())) == np.shape(info.get("target", ())) == (3,) else None
     path, total, steps, ended = [np.array(info.get("flange"))], 0.0, 0, False

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from gymnasium import spaces
@@ -19,6 +19,15 @@ ACTIVATIONS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
 """By their names in `torch.nn`."""
 FILTER_CLIP = 5.0
 """Where the filter of the built-in PPO and TRPO cuts off, in standard deviations."""
+
+
+class Policy(Protocol):
+    """What a stored policy can do, whatever it is made of."""
+
+    def __call__(self, observation: Any) -> Any: ...
+    def reset(self) -> None: ...
+    def fitted_to(self, observation_space: spaces.Space, action_space: spaces.Space) -> "Policy": ...
+    def to_arrays(self) -> dict[str, np.ndarray]: ...
 
 
 class Layer(NamedTuple):
@@ -59,6 +68,9 @@ class PlainPolicy:
         for weights, biases, activation in self.layers:
             x = ACTIVATIONS[activation](x @ weights + biases)
         return as_action(self.action_space, x)
+
+    def reset(self) -> None:
+        """An episode begins. This policy remembers nothing of the last."""
 
     def fitted_to(self, observation_space: spaces.Space, action_space: spaces.Space) -> "PlainPolicy":
         """This policy within an environment's own bounds. Raises ValueError if it doesn't fit."""

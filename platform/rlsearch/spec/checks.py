@@ -131,7 +131,7 @@ def _folder(search: Search, base: Path) -> Path | None:
         raise InputError(f"folder: there is no folder {folder}")
     names: list[str] = []
     search.with_references(lambda name, field: names.append(name) or name)  # type: ignore[func-returns-value]
-    if not any(name.startswith("gym:") or catalog.is_own(name) for name in names):
+    if not any(name.startswith(("gym:", "sb3:")) or catalog.is_own(name) for name in names):
         return None
     return folder
 
@@ -210,7 +210,8 @@ def _check_fit(job: Job, seed: int, configs: dict[str, dict[str, Any]]) -> tuple
         job.revisions_here = sum(applies(env) for applies in job.algorithm.revised_on)
         for name, params in configs.items():
             try:
-                job.algorithm.check(job.params(params), env)
+                job.algorithm.check(checked := job.params(params), env)
+                job.modules |= job.algorithm.modules(checked)
             except ValueError as error:
                 which = f" as {name}" if len(configs) > 1 and name != next(iter(configs)) else ""
                 raise InputError(

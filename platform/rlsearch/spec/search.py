@@ -14,6 +14,8 @@ from rlsearch_hosts.parameters import Parameters
 MAX_CONFIGS = 100_000
 MAX_RUNS = 2_000_000
 MAX_STEPS = 10**10
+UNRESOLVED = "unresolved"
+"""Where `platform init --from` puts the settings that it couldn't convert."""
 MAX_PARTS = 200
 """Of `tasks`, and of `algorithms`."""
 
@@ -96,6 +98,12 @@ class Search(Parameters):
 
     def __init__(self, **fields: Any) -> None:
         given = {name: value for name, value in respell(fields, Search.model_fields).items() if value is not None}
+        if left := given.pop(UNRESOLVED, None):
+            names = ", ".join(map(str, left)) if isinstance(left, dict) else left
+            raise InputError(
+                f"{UNRESOLVED}: {names}: these settings of the converted file have no counterpart here. Write each in "
+                "another way, or decide to go without it, and then delete its line"
+            )
         try:
             super().__init__(**given)
         except ValidationError as error:

@@ -70,7 +70,7 @@ def host_job(study: Study, key: RunKey, host: str | None, changes: Mapping[str, 
     stage = next((each for each in (settings, settings.get("confirm")) if each and each["host"] == host), None)
     home = ((stage or wrappers) and code_folder(study.folder, settings["folder"])) or Path.cwd()
     job = Job(study.origin(key)[0].settings["algorithm"], host, {}, 0, "", folder=home, wrappers=wrappers)
-    if not catalog.is_own(host) and not host.startswith("gym:") and not wrappers:
+    if not (catalog.is_own(host) or host.startswith("gym:") or wrappers or job.algorithm_name.startswith("sb3:")):
         job.folder = None
     here, copies = Path.cwd(), study.folder.resolve()
     with usercode.inside(job.folder):

@@ -51,17 +51,26 @@ def write_template(algorithm_name: str, host_name: str | None, file: Path | None
     host_name = catalog.spelling(host_name or (str(example.host) if example else "ur5-sim"), catalog.HOSTS)
     host = None if catalog.is_own(host_name) else catalog.host(host_name, usercode.load)
 
-    file = file or Path(re.sub(r"[^\w.-]+", "-", f"{algorithm_name}-{host_name}").lower() + ".yaml")
-    if file.suffix.lower() not in (".py", ".yaml", ".yml"):
-        raise InputError(f"{file}: a search file's name ends in .yaml or .py")
+    file = file or default_file(f"{algorithm_name}-{host_name}")
     ranges = as_data(example.params) if example else _step_sizes(algorithm)
     ranges.pop("bootstrap_time_limit", None)  # The papers' searches turn it off, which suits only a reproduction.
     items = _items(algorithm_name, algorithm, host_name, host, ranges)
     if algorithm and host:
         _check_fit(items)
-    title = f"{algorithm_name} on {host_name}. Check it, then run it:"
+    return write_search_file(file, f"{algorithm_name} on {host_name}", items)
+
+
+def default_file(name: str) -> Path:
+    return Path(re.sub(r"[^\w.-]+", "-", name).lower() + ".yaml")
+
+
+def write_search_file(file: Path, subject: str, items: list[Line | Group]) -> Path:
+    """Never over another file."""
+    if file.suffix.lower() not in (".py", ".yaml", ".yml"):
+        raise InputError(f"{file}: a search file's name ends in .yaml or .py")
+    title = f"{subject}. Check it, then run it:"
     command = f"platform search {shlex.quote(file.name)}"
-    head = [f"# {line}".rstrip() for line in (title, "", f"  {command} --dry-run", f"  {command}", "")]
+    head = [f"# {_one_line(line)}".rstrip() for line in (title, "", f"  {command} --dry-run", f"  {command}", "")]
     body = _python(items) if file.suffix.lower() == ".py" else _yaml(items)
     try:
         with open(file.expanduser(), "x", encoding="utf-8") as stream:
@@ -75,7 +84,11 @@ def write_template(algorithm_name: str, host_name: str | None, file: Path | None
 
 def _step_sizes(algorithm: Algorithm | None) -> dict[str, Any]:
     """Ranges for an algorithm with no shipped search."""
-    names = [name for name in algorithm.params.model_fields if name.split("_")[-1] == "lr"] if algorithm else ["lr"]
+    names = (
+        [name for name in algorithm.params.model_fields if name.split("_")[-1] == "lr" or name == "learning_rate"]
+        if algorithm
+        else ["lr"]
+    )
     return {name: {"loguniform": [1e-5, 1e-2]} for name in names}
 
 
@@ -128,7 +141,7 @@ def _check_fit(items: list[Line | Group]) -> None:
 
 def _yaml(items: list[Line | Group]) -> list[str]:
     def line(item: Line, indent: str = "") -> str:
-        return _commented(indent, f"{item.key}: {yamltext.inline(item.value)}", item)
+        return _commented(indent, f"{yamltext.inline(item.key)}: {yamltext.inline(item.value)}", item)
 
     text = []
     for item in items:
@@ -155,7 +168,12 @@ def _python(items: list[Line | Group]) -> list[str]:
 
 def _commented(indent: str, text: str, line: Line) -> str:
     code = f"{indent}{'' if line.on else '# '}{text}"
-    return f"{code:<46}  # {line.comment}" if line.comment else code
+    return f"{code:<46}  # {_one_line(line.comment)}" if line.comment else code
+
+
+def _one_line(comment: str) -> str:
+    """A comment may quote the user's file, and no part of it may end up outside the comment."""
+    return "".join(letter if letter.isprintable() else " " for letter in comment)
 
 
 def _code(value: Any) -> str:
@@ -165,9 +183,9 @@ def _code(value: Any) -> str:
     if not isinstance(value, dict):
         return repr(value)
     kind, arguments = next(iter(value.items()), (None, None))
-    if kind == "by":
+    if kind == "by" and "cases" in value:
         return f"by({_code(value['by'])}, {_code(value['cases'])})"
-    if kind in (*_HELPERS, *_OF_TUNE):
+    if kind in (*_HELPERS, *_OF_TUNE) and len(value) == 1 and isinstance(arguments, list):
         listed = _code(arguments) if kind in ("grid", "choice") else _code(arguments)[1:-1]
         return f"{'tune.' * (kind in _OF_TUNE)}{kind}({listed})"
     return "{" + ", ".join(f"{_code(key)}: {_code(item)}" for key, item in value.items()) + "}"

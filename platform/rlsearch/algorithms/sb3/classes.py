@@ -1,0 +1,92 @@
+"""Arguments that are classes. A study holds no pickle, so a search gives them by name."""
+
+from collections.abc import Iterator, Mapping
+from pkgutil import resolve_name
+from typing import Any, NamedTuple
+
+import gymnasium
+import stable_baselines3
+import torch
+from stable_baselines3.common import buffers, torch_layers
+from stable_baselines3.common.policies import BasePolicy
+from stable_baselines3.common.sb2_compat import rmsprop_tf_like
+
+from rlsearch.algorithms.sb3.parameters import SB3Parameters
+from rlsearch.errors import suggest
+
+_OF_TORCH = ("nn.", "th.", "torch.", "optim.")
+"""How the names of torch's classes begin in a script."""
+
+
+class Kind(NamedTuple):
+    base: type
+    homes: tuple[Any, ...] = ()
+    """The modules whose classes need only their own name."""
+
+
+KINDS = {
+    "policy": Kind(BasePolicy),
+    "env_wrapper": Kind(gymnasium.Wrapper),
+    "activation_fn": Kind(torch.nn.Module, (torch.nn.modules.activation, torch.nn.modules.linear)),
+    "optimizer_class": Kind(torch.optim.Optimizer, (torch.optim, rmsprop_tf_like)),
+    "features_extractor_class": Kind(torch_layers.BaseFeaturesExtractor, (torch_layers,)),
+    "replay_buffer_class": Kind(buffers.ReplayBuffer, (buffers, stable_baselines3)),
+    "rollout_buffer_class": Kind(buffers.RolloutBuffer, (buffers,)),
+}
+
+
+def with_classes(arguments: Mapping[str, Any]) -> dict[str, Any]:
+    """`arguments`, and those nested in them, with each class in the place of its name."""
+    found = dict(arguments)
+    for key, value in arguments.items():
+        if isinstance(value, Mapping):
+            found[key] = with_classes(value)
+        elif isinstance(value, str) and key in KINDS and (key != "policy" or _module_of(value)):
+            found[key] = find(key, value)
+    return found
+
+
+def find(argument: str, name: str) -> Any:
+    """Raises ValueError unless `name` is a class of the kind that `argument` takes."""
+    base, homes = KINDS[argument]
+    if not _module_of(name):
+        known = {key: each for home in homes for key, each in vars(home).items() if _is(each, base) and each != base}
+        if found := [each for key, each in known.items() if key.lower() == name.rpartition(".")[2].lower()]:
+            return found[0]
+        raise ValueError(f"{argument}: no class '{name}'. Your own is module:Class. {suggest(name, known)}")
+    try:
+        found = resolve_name(name)
+    except (ImportError, AttributeError, ValueError) as error:
+        raise ValueError(f"{argument}: can't load '{name}': {error}") from None
+    if not _is(found, base):
+        raise ValueError(f"{argument}: '{name}' should be a subclass of {base.__name__}")
+    return found
+
+
+def wrappers(params: SB3Parameters) -> list[tuple[str, dict[str, Any]]]:
+    """The name and the arguments of each, the innermost first."""
+    return [(each, {}) if isinstance(each, str) else next(iter(each.items())) for each in params.env_wrapper]
+
+
+def modules_named(params: SB3Parameters) -> set[str]:
+    names = [*_names(params.model_dump()), *(name for name, _ in wrappers(params))]
+    return set(map(_module_of, names)) - {""}
+
+
+def _names(arguments: Mapping[str, Any]) -> Iterator[str]:
+    for key, value in arguments.items():
+        if isinstance(value, Mapping):
+            yield from _names(value)
+        elif isinstance(value, str) and key in KINDS:
+            yield value
+
+
+def _module_of(name: str) -> str:
+    """Of `module:Class`, or `module.Class` as the Zoo writes it. Empty for a class that we look up ourselves."""
+    if ":" in name:
+        return name.partition(":")[0]
+    return "" if name.startswith(_OF_TORCH) else name.rpartition(".")[0]
+
+
+def _is(found: Any, base: type) -> bool:
+    return isinstance(found, type) and issubclass(found, base)

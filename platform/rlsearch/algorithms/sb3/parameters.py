@@ -1,0 +1,137 @@
+"""An algorithm's parameters: the arguments of its class, with their defaults, and the settings that the Zoo adds."""
+
+import inspect
+import math
+import re
+from typing import Annotated, Any, ClassVar, Literal, Self
+
+from pydantic import BeforeValidator, ConfigDict, Field, PositiveInt, create_model, model_validator
+
+from rlsearch.algorithms.sb3 import python_text
+from rlsearch_hosts.parameters import Parameters
+
+LINEAR = "lin_"
+
+
+def _number_or_schedule(value: Any) -> Any:
+    linear = isinstance(value, str) and value.startswith(LINEAR)
+    try:
+        number = float(value.removeprefix(LINEAR) if linear else value)
+    except (TypeError, ValueError):
+        number = math.nan
+    if isinstance(value, bool) or not 0 <= number < math.inf:
+        raise ValueError(
+            f"should be a number from 0, or a schedule that falls to 0 such as lin_3e-4, got {value!r:.80}"
+        )
+    return f"{LINEAR}{number}" if linear else number
+
+
+def _from_text(value: Any) -> Any:
+    return python_text.read(value) if isinstance(value, str) else value
+
+
+def _arguments(value: Any) -> Any:
+    return {} if value is None else _from_text(value)
+
+
+def _wrappers(value: Any) -> Any:
+    listed = value if isinstance(value, list | tuple) else [] if value is None else [value]
+    for each in listed:
+        with_arguments = isinstance(each, dict) and len(each) == 1 and isinstance(next(iter(each.values())), dict)
+        if not isinstance(each, str) and not with_arguments:
+            raise ValueError(f"each should be a class's name, or {{NAME: {{ARGUMENT: VALUE}}}}, got {each!r:.80}")
+    return list(listed)
+
+
+Scheduled = Annotated[float | str, BeforeValidator(_number_or_schedule)]
+Arguments = Annotated[dict[str, Any], BeforeValidator(_arguments)]
+_TYPES: dict[str, Any] = {
+    **dict.fromkeys(["gamma", "gae_lambda", "tau"], Annotated[float, Field(ge=0, le=1)]),
+    **dict.fromkeys(["n_steps", "batch_size", "n_epochs", "buffer_size"], PositiveInt),
+    "train_freq": PositiveInt | tuple[PositiveInt, Literal["step", "episode"]],
+}
+_SET_HERE = {
+    "env": "Here that is the search's own field 'host'.",
+    "seed": "Each run has its own. The search's field 'seeds' says how many there are.",
+    "action_noise": "Here that is 'noise_type' and 'noise_std', as in the Zoo.",
+    **dict.fromkeys(
+        ["verbose", "tensorboard_log", "stats_window_size"], "The study keeps every episode, and the losses as curves."
+    ),
+}
+
+
+class SB3Parameters(Parameters):
+    model_config = ConfigDict(validate_default=True)
+    model_class: ClassVar[Any]
+    arguments: ClassVar[tuple[str, ...]]
+    """The parameters that go to `model_class`."""
+    other_names = _SET_HERE | {
+        "n_timesteps": "Here that is the search's own field 'steps'.",
+        "env_kwargs": "Here that is the search's own field 'host_params'.",
+        **{
+            name: f"It goes under 'policy_kwargs', as policy_kwargs.{name}."
+            for name in ("net_arch", "activation_fn", "ortho_init", "log_std_init")
+        },
+    }
+
+    policy: str
+    device: Literal["cpu", "cuda"] = Field("cpu", description="With `cuda`, a run asks Ray for a GPU.")
+    n_envs: int = Field(1, ge=1, le=1024, description="Environments, stepped in turn in one process.")
+    normalize: Annotated[bool | dict[str, Any], BeforeValidator(_from_text)] = Field(
+        False, description="Whether to use VecNormalize, or its arguments."
+    )
+    frame_stack: int | None = Field(None, ge=1, le=1024, description="How many of the latest observations are seen.")
+    env_wrapper: Annotated[list[Any], BeforeValidator(_wrappers)] = Field(
+        [], description="Wrappers for the learner alone. Scores come from the environment inside them."
+    )
+    schedule: Literal["constant", "linear"] = Field(
+        "constant", description="`linear` takes a `learning_rate` that is a number to 0, as `lin_` does."
+    )
+    max_episode_steps: int = Field(
+        0, ge=0, description="Cut episodes here. 0 means the environment's declared time limit, or else 10,000."
+    )
+    eval_episodes: int = Field(10, ge=1, le=10_000, description="Episodes without exploration behind `eval_return`.")
+
+
+class WithNoise(SB3Parameters):
+    noise_type: Literal["normal", "ornstein-uhlenbeck"] | None = Field(
+        None, description="Noise on the actions: `normal` or `ornstein-uhlenbeck`."
+    )
+    noise_std: float | None = Field(None, ge=0, description="Its standard deviation, for actions from -1 to 1.")
+
+    @model_validator(mode="after")
+    def _both_or_neither(self) -> Self:
+        if (self.noise_type is None) != (self.noise_std is None):
+            raise ValueError("noise_type and noise_std go together: give both or neither")
+        return self
+
+
+def parameters_of(model_class: Any) -> type[SB3Parameters]:
+    signature = inspect.signature(model_class).parameters
+    meanings = dict(re.findall(r":param (\w+):\s*(.*?)(?=\.\s|\s*:param|\s*\Z)", model_class.__doc__ or "", re.DOTALL))
+    fields: dict[str, Any] = {}
+    for name, argument in signature.items():
+        if name not in _SET_HERE and name not in SB3Parameters.model_fields and not name.startswith("_"):
+            default = {} if name.endswith("_kwargs") else argument.default
+            meaning = " ".join(meanings.get(name, "").split())
+            fields[name] = _type_of(argument), Field(default, description=meaning)
+    policies = list(model_class.policy_aliases)
+    create: Any = create_model
+    model = create(
+        f"{model_class.__name__}Parameters",
+        __base__=WithNoise if "action_noise" in signature else SB3Parameters,
+        policy=(str, Field(policies[0], description=f"{', '.join(policies)}, or your own module:Class.")),
+        **fields,
+    )
+    model.model_class, model.arguments = model_class, ("policy", "device", *fields)
+    return model
+
+
+def _type_of(argument: inspect.Parameter) -> Any:
+    if argument.name.endswith("_kwargs"):
+        return Arguments
+    if argument.name.endswith("_class"):
+        return str | None
+    if "Callable" in str(argument.annotation):
+        return Scheduled | None if argument.default is None else Scheduled
+    return _TYPES.get(argument.name, argument.annotation)

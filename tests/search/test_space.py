@@ -104,3 +104,16 @@ def test_tables_3_and_4_are_the_papers(table, algorithm, reference_data):
     ours = drawn(searchfile.load(searchfile.find(table)))
     np.testing.assert_allclose(ours.loc[theirs.index, theirs.columns], theirs)
     assert len(theirs) == len(ours) == 5
+
+
+def test_a_case_in_quotes_is_that_of_its_value():
+    """As in a search written as JSON, and in the `study.yaml` of format 1."""
+
+    def search(one, yes):
+        cases = {"a": {"by": "n", "cases": {one: {"uniform": [0, 1]}, "else": 5}}}
+        cases["b"] = {"by": "on", "cases": {yes: {"uniform": [0, 1]}}}
+        return toy(params={"n": {"randint": [1, 3]}, "on": {"choice": [True, False]}, **cases}, samples=20)
+
+    drawn, quoted = (prepare(search(*keys), Path.cwd()).algorithms[""].searcher for keys in ((1, True), ("1", "true")))
+    assert drawn.known() == quoted.known()
+    assert {params["a"] == 5 for params in drawn.known().values()} == {True, False}

@@ -12,6 +12,7 @@ import yaml
 from rlsearch.errors import InputError
 from rlsearch.importing.sheet import read_text
 from rlsearch.runs.nesting import flatten
+from rlsearch.study import yamltext
 from rlsearch.study.secrets import Secrets
 
 _TASKS = ("env_id", "env", "env_name", "gym_id", "task")
@@ -112,8 +113,10 @@ _PlainLoader.add_multi_constructor("tag:yaml.org,2002:python/", _PlainLoader.pla
 def _mapping(file: Path) -> dict[str, Any]:
     try:
         text = read_text(file)
+        if file.suffix != ".json":
+            yamltext.check_size(text)
         data = json.loads(text) if file.suffix == ".json" else yaml.load(text, _PlainLoader)
-    except (ValueError, TypeError, yaml.YAMLError) as error:
+    except (ValueError, TypeError, RecursionError, yaml.YAMLError) as error:
         problem = " ".join(str(error).split())
         raise InputError(f"{file}: the run's settings can't be read, so mend or remove the file: {problem}") from None
     return data if isinstance(data, dict) else {}

@@ -17,6 +17,7 @@ from rlsearch.runs.validation import respell, validate, within
 from rlsearch.spec import code, drawn_hosts, usercode
 from rlsearch.spec.distributions import holds_a_distribution
 from rlsearch.spec.job import Job, with_paths
+from rlsearch.spec.limits import check_size
 from rlsearch.spec.notation import as_data, as_stored
 from rlsearch.spec.search import Confirm, Search
 from rlsearch.spec.space import Space
@@ -51,6 +52,7 @@ class CheckedSearch:
 def check_search(search: Search, base: Path) -> CheckedSearch:
     """`base` is where the search's relative paths start."""
     objects: dict[str, Any] = {}
+    check_size([search.params, search.configs, search.host_params, search.confirm and search.confirm.host_params])
     if search.drawn:  # It is a study's own file.
         search = search.changed(**restore(search.model_dump(include=MAY_HOLD_SECRETS)))
     search = search.with_references(lambda value, field: _name(value, field, objects))

@@ -1,5 +1,6 @@
 """What each kind of distribution means: how it is checked and drawn, and where a value lies within it."""
 
+import json
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -192,7 +193,8 @@ class By(Distribution):
 
     def draw(self, name: str, known: Values, pick: Pick) -> Any:
         case = self._case(known)
-        return self.cases[case].draw(f"{name}|{case}", known, pick) if case in self.cases else LEFT_OUT
+        label = known[self.parameter] if case in ("true", "false", "null") else case
+        return self.cases[case].draw(f"{name}|{label}", known, pick) if case in self.cases else LEFT_OUT
 
     def extremes(self) -> list[Any]:
         return [value for case in self.cases.values() for value in case.extremes()]
@@ -204,8 +206,12 @@ class By(Distribution):
         return self.cases.get(self._case(known), Distribution()).edge(value, known)
 
     def _case(self, known: Values) -> Any:
-        value = known.get(self.parameter, LEFT_OUT)
-        return next((case for case in self.cases if case == value), "else")
+        return self.case_for(known.get(self.parameter, LEFT_OUT))
+
+    def case_for(self, value: Any) -> Any:
+        """JSON has only text for keys, so there the case for 1 is "1"."""
+        spellings = [value, json.dumps(value)] if value is None or isinstance(value, int | float) else [value]
+        return next((case for spelling in spellings for case in self.cases if case == spelling), "else")
 
 
 @dataclass

@@ -11,8 +11,7 @@ from rlsearch.errors import InputError, suggest
 from rlsearch.runs.validation import within
 from rlsearch.spec import paper_files, usercode
 from rlsearch.spec.search import Search
-from rlsearch.study import Study, yamltext
-from rlsearch.study.reader import code_folder
+from rlsearch.study import yamltext
 from rlsearch.study.schema import DATABASE
 
 MAX_BYTES = 64 * 2**20
@@ -65,6 +64,8 @@ def is_of_a_study(file: Path, data: Any) -> bool:
 
 
 def _with_its_study(data: dict[str, Any], folder: Path) -> dict[str, Any]:
+    from rlsearch.study.reader import Study, code_folder
+
     data = {**data, "folder": (place := code_folder(folder, data.get("folder"))) and str(place)}
     if "whole_batches" in data:
         return data

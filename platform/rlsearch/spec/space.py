@@ -339,8 +339,9 @@ def _put(values: dict[str, Any], name: str, drawn: Any) -> None:
 def _check_cases(by: By, parent: Distribution | None) -> None:
     """A value with no case leaves the parameter out, so a case that is mistyped must not pass for that."""
     values = parent.values if isinstance(parent, Choice) else []
-    strays = [case for case in by.cases if case not in values]
-    if strays and (without := [value for value in values if value not in list(by.cases)]):
+    met = list(map(by.case_for, values))
+    strays = [case for case in by.cases if case not in met]
+    if strays and (without := [value for value, case in zip(values, met, strict=True) if case == "else"]):
         raise InputError(
             f"has a case for {strays[0]!r}, which {by.parameter} never is, and none for {without[0]!r}. "
             "Correct that case, or remove it"

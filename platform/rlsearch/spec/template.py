@@ -3,6 +3,7 @@
 import re
 import shlex
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -78,6 +79,8 @@ def write_search_file(file: Path, subject: str, items: list[Line | Group]) -> Pa
     except FileExistsError:
         raise InputError(f"{file} exists already. Name another with --out") from None
     except OSError as error:
+        with suppress(OSError):  # A part of it would be in the way of the next try.
+            file.expanduser().unlink()
         raise InputError(f"{file}: {error.strerror}") from None
     return file
 

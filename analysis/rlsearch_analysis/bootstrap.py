@@ -3,8 +3,8 @@
 from typing import Literal
 
 import numpy as np
+import scipy  # It loads `stats` and `optimize` on first use, which takes a third of a second.
 from numpy.typing import ArrayLike
-from scipy import stats
 
 from rlsearch_analysis.estimates import Interval, as_sample, varies
 from rlsearch_analysis.moments import in_units, mean_of, standardised
@@ -48,4 +48,4 @@ def normality(means: ArrayLike) -> float:
     sample = as_sample(means)
     if len(sample) < 20 or not varies(sample):
         return np.nan
-    return float(stats.normaltest(standardised(sample)).pvalue)
+    return float(scipy.stats.normaltest(standardised(sample)).pvalue)

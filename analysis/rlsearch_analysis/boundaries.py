@@ -3,7 +3,8 @@
 from functools import cache
 
 import numpy as np
-from scipy import optimize, special
+import scipy  # It loads `stats` and `optimize` on first use, which takes a third of a second.
+from scipy import special
 
 POINTS = 401
 
@@ -28,4 +29,6 @@ def nominal_levels(rounds: tuple[int, ...], level: float) -> tuple[float, ...]:
 
 def _bound(sums: np.ndarray, masses: np.ndarray, sd: float, spent: float) -> float:
     """How far from 0 a share `spent` of the paths lies after one more step."""
-    return optimize.brentq(lambda bound: 2 * masses @ special.ndtr((sums - bound) / sd) - spent, 0, 40, xtol=1e-14)
+    return scipy.optimize.brentq(
+        lambda bound: 2 * masses @ special.ndtr((sums - bound) / sd) - spent, 0, 40, xtol=1e-14
+    )

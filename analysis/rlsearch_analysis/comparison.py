@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+import scipy  # It loads `stats` and `optimize` on first use, which takes a third of a second.
 from numpy.typing import ArrayLike
-from scipy import special, stats
+from scipy import special
 
 from rlsearch_analysis.estimates import as_sample
 from rlsearch_analysis.moments import ROUNDING, are_level, mean_of, sd_of
@@ -178,6 +179,6 @@ def seeds_needed(
         freedom = groups * (seeds - 1)
         # Far beyond any critical value the power is 1, and SciPy's series for it is slow.
         shift = np.minimum(np.nan_to_num(effect) * np.sqrt(seeds / groups), 200)
-        reached = stats.nct.sf(-special.stdtrit(freedom, levels / 2), freedom, shift) >= power
+        reached = scipy.stats.nct.sf(-special.stdtrit(freedom, levels / 2), freedom, shift) >= power
         too_few, enough = np.where(reached, too_few, seeds), np.where(reached, seeds, enough)
     return np.where(np.isnan(effect), np.nan, np.where(enough > MOST_SEEDS, np.inf, enough))[()]

@@ -8,8 +8,9 @@ from functools import cache
 from typing import NamedTuple
 
 import numpy as np
+import scipy  # It loads `stats` and `optimize` on first use, which takes a third of a second.
 from numpy.typing import ArrayLike
-from scipy import optimize, special, stats
+from scipy import special
 
 from rlsearch_analysis.moments import mean_of, median_of, sd_of, standardised
 from rlsearch_analysis.results import Mode, sign_of
@@ -92,7 +93,7 @@ def describe(scores: ArrayLike) -> dict[str, float]:
         "sd": sd_of(sample),
         "median": median_of(sample),
         "iqm": interquartile_mean(sample),
-        "normal_p": float(stats.shapiro(standardised(sample)).pvalue) if testable else np.nan,
+        "normal_p": float(scipy.stats.shapiro(standardised(sample)).pvalue) if testable else np.nan,
     }
     summary["low"], summary["high"] = mean_interval(sample)
     summary["run_low"], summary["run_high"] = prediction_interval(sample)
@@ -123,9 +124,9 @@ def _around_mean(sample: np.ndarray, factor: float) -> Interval:
 def _tolerance_factor(n: int, share: float, confidence: float) -> float:
     """The exact two-sided factor: the confidence is an integral over where the sample's mean fell."""
     nodes, weights = special.roots_hermitenorm(64)
-    squared_reach = stats.ncx2.ppf(share, 1, nodes**2 / n)
+    squared_reach = scipy.stats.ncx2.ppf(share, 1, nodes**2 / n)
 
     def excess(factor: float) -> float:
         return np.average(special.chdtrc(n - 1, (n - 1) * squared_reach / factor**2), weights=weights) - confidence
 
-    return optimize.brentq(excess, 1e-6, 1e9)
+    return scipy.optimize.brentq(excess, 1e-6, 1e9)

@@ -5,6 +5,8 @@ from typing import Any, ClassVar
 
 from pydantic import BaseModel, ConfigDict, ValidationInfo, field_validator
 
+_NUMBERS = (int, float, int | None, float | None)
+
 
 class Parameters(BaseModel):
     """Declares parameters once: validation, the docs' tables and the stored record all come from here.
@@ -28,7 +30,6 @@ class Parameters(BaseModel):
     @classmethod
     def _no_truth_for_a_number(cls, value: Any, info: ValidationInfo) -> Any:
         """YAML reads `yes` and `on` as true, which would pass for 1."""
-        kind = cls.model_fields[str(info.field_name)].annotation
-        if isinstance(value, bool) and kind in (int, float, int | None, float | None):
+        if isinstance(value, bool) and cls.model_fields[str(info.field_name)].annotation in _NUMBERS:
             raise ValueError(f"should be a number, got {str(value).lower()}")
         return value

@@ -35,10 +35,11 @@ from rlsearch.spec import searchfile, usercode
 from rlsearch.spec.overrides import overridden
 from rlsearch.spec.search import Search
 from rlsearch.study import search_copy
+from rlsearch.study.files import cause_of
 from rlsearch.study.outputs import Destination
 from rlsearch.study.provenance import provenance
 from rlsearch.study.reader import Launch, Study
-from rlsearch.study.schema import DATABASE
+from rlsearch.study.schema import DATABASE, has_study
 from rlsearch.study.search_text import secrets_in_python
 from rlsearch.study.writer import StudyWriter
 
@@ -92,7 +93,7 @@ def search(
     with (
         pool_for(experiment, workers, address, terminal, file and search) as pool,
         _resumable(folder, terminal),
-        _opened(experiment, folder, file, allow_changes, retry_failed) as (study, planner),
+        _opened(experiment, folder, file, allow_changes, retry_failed, terminal) as (study, planner),
     ):
         if not study.write_yaml():
             terminal.tell(f"{folder / search_copy.NAME} is your own, or was edited, so it is left as it is.")
@@ -124,7 +125,7 @@ def search_all(
         for number, (experiment, (_, folder)) in enumerate(zip(experiments, searches, strict=True)):
             on_start(number)
             own = stack.enter_context(ExitStack())
-            study, planner = own.enter_context(_opened(experiment, folder, None, False, True))
+            study, planner = own.enter_context(_opened(experiment, folder, None, False, True, terminal))
             driver = Driver(
                 experiment,
                 study,
@@ -146,11 +147,13 @@ def search_all(
 
 @contextmanager
 def _opened(
-    experiment: Experiment, folder: Path, file: Path | None, allow_changes: bool, retry_failed: bool
+    experiment: Experiment, folder: Path, file: Path | None, allow_changes: bool, retry_failed: bool, terminal: Terminal
 ) -> Iterator[tuple[StudyWriter, Planner]]:
-    with StudyWriter(folder) as study:
-        begin(experiment, study, file, allow_changes)
-        planner = Planner(experiment, study, retry_failed)
+    with StudyWriter(folder, terminal.warn) as study:
+        with study.all_or_nothing():
+            begin(experiment, study, file, allow_changes)
+            planner = Planner(experiment, study, retry_failed)
+        study.commit()
         try:
             study.write_yaml()
             yield study, planner
@@ -169,7 +172,7 @@ def _resumable(folder: Path, terminal: Terminal) -> Iterator[None]:
         raise
     except (sqlite3.Error, OSError) as error:
         raise SearchError(
-            f"{folder}: {error}. The stored runs are safe, and the same command goes on from them."
+            f"{folder}: {cause_of(error, folder)}. The stored runs are safe, and the same command goes on from them."
         ) from error
 
 
@@ -189,7 +192,7 @@ def _default_folder(file: Path | None, search: Search) -> Path:
 def _dry_run(experiment: Experiment, folder: Path, allow_changes: bool, terminal: Terminal) -> pd.DataFrame:
     stored = 0
     known: Configs = {}
-    with Study(folder) if (folder / DATABASE).exists() else nullcontext() as study:
+    with Study(folder) if has_study(folder) else nullcontext() as study:
         if study:
             read_stored(experiment, study)
             changes.check(experiment, study, allow_changes)

@@ -61,7 +61,9 @@ def test_export_has_every_run_curve_and_episode(study, platform):
     assert runs[NEW_COLUMNS].drop_duplicates().to_numpy().tolist() == [["ur5-sim", "ppo", 1, 3000]]
     assert set(runs["hidden_size"]) == {8}
     assert episodes.groupby(["config", "seed"]).size().tolist() == [30] * 6
-    np.testing.assert_allclose(curves.groupby(["config", "seed"])["value"].mean(), runs["score"])
+    np.testing.assert_allclose(
+        curves.query("metric == 'return'").groupby(["config", "seed"])["value"].mean(), runs["score"]
+    )
     np.testing.assert_allclose(episodes.groupby(["config", "seed"])["return"].mean(), runs["final_return"])
 
 
@@ -211,7 +213,7 @@ def test_tensorboard_shows_the_mean_over_seeds_as_they_arrive(tmp_path):
         with StudyWriter(tmp_path) as study:
             TensorBoardWriter(study).update()
         board = (board or EventAccumulator(str(tmp_path / "tensorboard" / "step_size=0.001"))).Reload()
-        expected = rlsearch.export(tmp_path, "curves").groupby("step")["value"].mean()
+        expected = rlsearch.export(tmp_path, "curves").query("metric == 'return'").groupby("step")["value"].mean()
         assert [point.step for point in board.Scalars("return/mean")] == list(expected.index)
         np.testing.assert_allclose([point.value for point in board.Scalars("return/mean")], expected, rtol=1e-6)
         assert [point.value for point in board.Scalars("score/runs")] == [seeds]

@@ -3,8 +3,11 @@
 Each command imports what it needs when it is called, so that `--help` is quick.
 """
 
+import errno
 import os
+import sys
 from collections.abc import Callable
+from contextlib import suppress
 from functools import wraps
 from typing import Any
 
@@ -29,6 +32,8 @@ from rlsearch.cli import (
 from rlsearch.console.terminal import Terminal
 from rlsearch.errors import InputError, SearchError
 
+_DISK_ERRORS = {errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS, errno.EACCES, errno.EIO, errno.ESTALE}
+
 app = typer.Typer(
     help="Hyper-parameter search for reinforcement learning whose answers hold up when repeated.",
     no_args_is_help=True,
@@ -46,9 +51,17 @@ def add(group: typer.Typer, name: str, command: Callable[..., None]) -> None:
     def guarded(**arguments: Any) -> None:
         try:
             command(**arguments)
+            sys.stdout.flush()
         except (InputError, SearchError) as error:
             Terminal().warn(f"Error: {error}")
             raise typer.Exit(2 if isinstance(error, InputError) else 1) from None
+        except OSError as error:
+            if error.errno not in _DISK_ERRORS:
+                raise
+            Terminal().warn(f"Error: {error.filename or 'the output could not be written'}: {error.strerror}")
+            with suppress(OSError):
+                sys.stdout.close()  # Or Python would try once more at its exit, and print that.
+            raise typer.Exit(1) from None
         except KeyboardInterrupt:
             Terminal().warn("Interrupted.")
             raise typer.Exit(1) from None

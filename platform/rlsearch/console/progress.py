@@ -66,7 +66,7 @@ class Progress:
 
     def _find_leaders(self) -> None:
         if self._seconds:
-            leaders = rank(self._study.results(curves=False), self._stage).head(3).itertuples()
+            leaders = rank(self._study.results(curves=False), self._stage).dropna(subset="mean").head(3).itertuples()
             self._leaders = [f"{row.config} {figure(row.mean)} ({row.runs} of its runs)" for row in leaders]
 
     def _count(self) -> str:

@@ -109,6 +109,7 @@ class Driver:
         if interrupted.is_set():
             self._show_live()
             raise KeyboardInterrupt
+        self._study.commit()
         self._progress.update(self._live(), self._pool.slots)
         self._tensorboard.show_live(self._live())
         for display in self._displays:

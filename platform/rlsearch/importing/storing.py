@@ -2,19 +2,18 @@
 
 import json
 import os
-import sqlite3
 from collections.abc import Hashable
 from itertools import chain, count
 from pathlib import Path
 from typing import Any
 
-from rlsearch.errors import InputError, SearchError
+from rlsearch.errors import InputError
 from rlsearch.importing.found import Found
 from rlsearch.runs.record import RunKey
 from rlsearch.study import parts
 from rlsearch.study.provenance import provenance
 from rlsearch.study.reader import Config, Launch, Study
-from rlsearch.study.schema import DATABASE
+from rlsearch.study.schema import has_study
 from rlsearch.study.writer import StudyWriter
 
 
@@ -31,20 +30,17 @@ def store(found: Found, source: Path, folder: Path) -> None:
     if origin := _other_origin(found, source, folder):
         raise InputError(f"{folder}: holds another study, from {origin}. Give another --out")
     settings = {**found.settings, "source": os.path.relpath(source.resolve(), folder.resolve())}
-    try:
-        with StudyWriter(folder) as writer:
-            reasons = _carry_exclusions_over(writer, found)
-            writer.start_over()
-            writer.begin(Launch(settings, {}, {**provenance(), "notes": found.notes}))
-            hide = writer.secrets.hide
-            writer.add_configs({name: Config(hide(run.params), run.algorithm) for name, run in found.configs.items()})
-            writer.add_runs(found.records)
-            writer.remember(paired=found.paired, planned=len(found.runs), cautions=found.cautions)
-            for position, run in enumerate(found.runs):
-                if reason := run.excluded or reasons.get(position):
-                    writer.exclude(run.record.key, reason)
-    except (sqlite3.Error, OSError) as error:
-        raise SearchError(f"{folder}: {error}") from error
+    with StudyWriter(folder) as writer, writer.all_or_nothing():
+        reasons = _carry_exclusions_over(writer, found)
+        writer.start_over()
+        writer.begin(Launch(settings, {}, {**provenance(), "notes": found.notes}))
+        hide = writer.secrets.hide
+        writer.add_configs({name: Config(hide(run.params), run.algorithm) for name, run in found.configs.items()})
+        writer.add_runs(found.records)
+        writer.remember(paired=found.paired, planned=len(found.runs), cautions=found.cautions)
+        for position, run in enumerate(found.runs):
+            if reason := run.excluded or reasons.get(position):
+                writer.exclude(run.record.key, reason)
 
 
 def _other_origin(found: Found, source: Path, folder: Path) -> str | None:
@@ -52,7 +48,7 @@ def _other_origin(found: Found, source: Path, folder: Path) -> str | None:
 
     A source that has been moved or copied is known by its name, and by still holding every stored run.
     """
-    if not (folder / DATABASE).exists():
+    if not has_study(folder):
         return None
     with Study(folder) as study:
         settings = study.settings

@@ -90,7 +90,7 @@ class Planner:
         """The stored runs that are no part of the search stage. Which confirmations are still wanted shows later."""
         search, names = self._search, {name for stage in self._stages for name in stage.planned()}
         seeds = range(run_seed(search.seed, "search", 0), run_seed(search.seed, "search", search.seeds))
+        repeats = range(search.repeats)
         return sum(
-            not (key.config in names and key.seed in seeds and key.repeat < search.repeats)
-            for key in self._requests.done
+            not (key.config in names and key.seed in seeds and key.repeat in repeats) for key in self._requests.done
         )

@@ -3,6 +3,7 @@
 import math
 import tempfile
 from collections.abc import Mapping
+from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -66,8 +67,10 @@ def exclude(folder: str | Path, runs: Mapping[str, str | None], *, task: str | N
         if study.running:
             raise InputError(f"{folder}: a search is writing to this study. Leave runs out once it has stopped")
     with StudyWriter(study.folder) as writer:
-        for key, reason in reasons.items():
-            writer.exclude(key, reason)
+        with writer.all_or_nothing():
+            for key, reason in reasons.items():
+                writer.exclude(key, reason)
+        writer.commit()
         if (writer.folder / "tensorboard").is_dir():
             from rlsearch.results.tensorboard import TensorBoardWriter
 
@@ -75,8 +78,14 @@ def exclude(folder: str | Path, runs: Mapping[str, str | None], *, task: str | N
 
 
 def write_report(folder: str | Path) -> None:
-    """The default report, as a search writes it at its end."""
-    publish(examine(folder), page_path(folder))
+    """The default report, as a search writes it at its end. One that is up to date stays."""
+    path = page_path(folder)
+    with Study(folder) as study:
+        ending = f"<!-- rlsearch {version('rlsearch')}, study {study.fingerprint()} -->\n".encode()
+    if not (path.is_file() and path.read_bytes().endswith(ending)):
+        publish(examine(folder), path)
+        with path.open("ab") as page:
+            page.write(ending)
 
 
 def examine(

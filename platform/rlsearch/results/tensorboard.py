@@ -51,6 +51,7 @@ class TensorBoardWriter:
     def update(self, also: Iterable[tuple[str, str]] = ()) -> None:
         """Rewrite the configurations that have new runs or runs in progress, and `also` these, each with its stage."""
         study = self._study
+        study.require_in_place()
         before, written = study.recall(_STATE, (None, 0))
         last, changed = study.changed_since(written)
         self._objective = study.objective() if changed else self._objective

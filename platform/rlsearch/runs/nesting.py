@@ -5,9 +5,14 @@ from typing import Any
 
 from rlsearch.errors import InputError
 
+_PLAIN = {int, float, str, bool, type(None)}
+"""Nearly every value is one of these, and a search may have millions."""
+
 
 def is_group(value: Any) -> bool:
     """Whether `value` holds nested settings. A mapping with other keys than text is one value, and stays whole."""
+    if type(value) in _PLAIN:
+        return False
     return isinstance(value, Mapping) and bool(value) and all(isinstance(key, str) for key in value)
 
 
@@ -22,6 +27,8 @@ def flatten(nested: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
 
 
 def nest(flat: Mapping[str, Any]) -> dict[str, Any]:
+    if _PLAIN.issuperset(map(type, flat.values())) and "." not in "".join(map(str, flat)):
+        return {str(name): value for name, value in flat.items()}
     nested: dict[str, Any] = {}
     for name, value in flatten(flat).items():
         *parents, leaf = name.split(".")

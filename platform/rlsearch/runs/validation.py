@@ -29,7 +29,8 @@ def validate(model: type[Model], data: Mapping[str, Any]) -> Model:
 
 def respell(data: Mapping[Any, Any], names: Iterable[str]) -> dict[Any, Any]:
     """`data`, with each key that is one of `names` in other letter case spelt as that name."""
-    names = list(names)
+    if (names := dict.fromkeys(names)).keys() >= data.keys():
+        return dict(data)
     known = {name.lower(): name for name in names}
     result = {}
     for key, value in data.items():

@@ -1,5 +1,17 @@
 """A study on disk: the record of its runs. `reader` opens one, and `writer` adds to one."""
 
-from rlsearch.study.reader import Study
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from rlsearch.study.reader import Study
 
 __all__ = ["Study"]
+
+
+def __getattr__(name: str) -> Any:
+    """The reader needs pandas, which a command that reads no study shouldn't wait for."""
+    if name != "Study":
+        raise AttributeError(name)
+    from rlsearch.study.reader import Study
+
+    return Study

@@ -2,8 +2,10 @@
 
 import hashlib
 import json
+import os
 import uuid
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 
 from rlsearch.errors import InputError
@@ -22,6 +24,17 @@ def write_whole(file: Path, data: bytes) -> None:
         draft.replace(file)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def cause_of(error: Exception, place: Path) -> str:
+    """SQLite has its own words for a full or read-only disk, or only "disk I/O error"."""
+    with suppress(OSError):
+        disk = os.statvfs(place)
+        if disk.f_flag & os.ST_RDONLY:
+            return "the disk is read-only"
+        if disk.f_blocks and not disk.f_bavail:
+            return "the disk is full"
+    return getattr(error, "strerror", None) or str(error)
 
 
 def not_ours(file: Path, remedy: str = "Move it away, or name another place with --out") -> InputError:

@@ -1,6 +1,5 @@
 """Opening a study's database. Reading changes nothing on disk, whatever the format."""
 
-import os
 import shutil
 import sqlite3
 import tempfile
@@ -13,6 +12,8 @@ from rlsearch.study.files import not_ours
 from rlsearch.study.migrations import migrate
 from rlsearch.study.schema import FORMAT
 
+WAIT_SECONDS = 30
+"""For another program's lock on the database."""
 _VERSION_BYTES = slice(60, 64)
 """Where SQLite's file header keeps `user_version`."""
 _open_here: Counter[Path] = Counter()
@@ -25,16 +26,14 @@ def open_to_read(file: Path, stack: ExitStack) -> sqlite3.Connection:
     It is to a temporary copy if the study must first be migrated, or recovered after a kill.
     """
     try:
-        if not _open_here[file.resolve()] and _needs_writing(file):
+        if (db := _in_place(file, stack)) is None:
             scratch = stack.enter_context(tempfile.TemporaryDirectory(prefix="rlsearch-study-"))
             db = _connect(_copy(file, Path(scratch)), "rw", stack)
-        else:
-            db = _connect(file, "ro", stack)
         if not _format_of(db, file):
             raise InputError(f"{file.parent}: the study is empty")
         migrate(db)
     except (sqlite3.Error, OSError) as error:
-        raise InputError(f"{file}: {error}") from None
+        raise _refusal(file, error) from None
     return db
 
 
@@ -46,13 +45,32 @@ def open_to_write(file: Path, stack: ExitStack) -> sqlite3.Connection:
             raise not_ours(file)
         migrate(db)
     except sqlite3.Error as error:
-        raise InputError(f"{file}: {error}") from None
+        raise _refusal(file, error) from None
+    return db
+
+
+def _refusal(file: Path, error: Exception) -> InputError:
+    busy = getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_BUSY
+    return InputError(f"{file}: {error}" + ". End the program that has it open, such as an SQL shell" * busy)
+
+
+def _in_place(file: Path, stack: ExitStack) -> sqlite3.Connection | None:
+    """A connection to the file itself, unless reading it would take writing."""
+    if not _open_here[file.resolve()] and _is_outdated(file):
+        return None
+    db = _connect(file, "ro", stack)
+    try:
+        _format_of(db, file)
+    except sqlite3.OperationalError as error:
+        if error.sqlite_errorcode != sqlite3.SQLITE_READONLY_ROLLBACK:  # A writer was killed in mid-commit.
+            raise
+        return None
     return db
 
 
 def _connect(file: Path, mode: str, stack: ExitStack) -> sqlite3.Connection:
     file = file.resolve()
-    db = sqlite3.connect(f"{file.as_uri()}?mode={mode}", uri=True, timeout=30)
+    db = sqlite3.connect(f"{file.as_uri()}?mode={mode}", uri=True, timeout=WAIT_SECONDS)
     _open_here[file] += 1
     stack.callback(_open_here.subtract, [file])
     stack.callback(db.close)
@@ -65,12 +83,10 @@ def _format_of(db: sqlite3.Connection, file: Path) -> int:
     return version
 
 
-def _needs_writing(file: Path) -> bool:
-    """Decided without SQLite, which makes files of its own beside a database that it only reads."""
+def _is_outdated(file: Path) -> bool:
+    """Decided without SQLite, which makes files of its own beside format 1's write-ahead log."""
     with open(file, "rb") as stream:
-        version = int.from_bytes(stream.read(100)[_VERSION_BYTES])
-    unfinished = _beside(file, "journal").exists()
-    return version < FORMAT or unfinished or (_beside(file, "wal").exists() and not os.access(file.parent, os.W_OK))
+        return int.from_bytes(stream.read(100)[_VERSION_BYTES]) < FORMAT or _beside(file, "wal").exists()
 
 
 def _copy(file: Path, folder: Path) -> Path:

@@ -1,5 +1,6 @@
 """Reads a study, also while a search is writing to it."""
 
+import hashlib
 import json
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
@@ -8,12 +9,11 @@ from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 import pandas as pd
-import psutil
 
 from rlsearch.errors import InputError, suggest
 from rlsearch.runs.record import JobKey, Output, RunKey, RunRecord, Series
 from rlsearch.runs.scores import FALLBACK, has_own_score
-from rlsearch.study import decisions, merging, parts, tables
+from rlsearch.study import decisions, lock, merging, parts, tables
 from rlsearch.study.opening import open_to_read
 from rlsearch.study.schema import DATABASE, KEY, LIVE, unpack_arrays, unpack_series, unpack_values
 from rlsearch.study.setting import Setting, differences
@@ -160,12 +160,8 @@ class Study:
 
     @property
     def running(self) -> bool:
-        """Whether a process on this machine is writing to the study."""
-        pid, created = self.recall("writer") or (None, None)
-        try:
-            return pid is not None and (p := psutil.Process(pid)).create_time() == created and p.status() != "zombie"
-        except psutil.Error:
-            return False
+        """Whether a process is writing to the study, on any machine that shares its folder."""
+        return self.recall("writer") is not None and lock.is_locked(self.folder)
 
     def runs(self, earlier_too: bool = False) -> pd.DataFrame:
         """A row for each run of the current settings, or of all, with its scores."""
@@ -348,6 +344,17 @@ class Study:
                    AND ? IN ('', task) ORDER BY seed, repeat"""
         rows = self.db.execute(query, (config, stage, excluded_too, task))
         return ((metric, unpack_series(*blobs)) for metric, *blobs in rows)
+
+    def fingerprint(self) -> str:
+        """It changes with anything that bears on the study's figures."""
+        queries = [
+            "SELECT max(id) FROM runs",
+            "SELECT * FROM exclusions",
+            "SELECT * FROM current_settings ORDER BY 1, 2, 3",
+        ]
+        queries += ["SELECT count(*) FROM configs", "SELECT * FROM notes WHERE name != 'writer' ORDER BY name"]
+        state = [self.settings, *(self.db.execute(query).fetchall() for query in queries)]
+        return hashlib.sha256(repr(state).encode()).hexdigest()[:16]
 
     def changed_since(self, run: int) -> tuple[int, set[tuple[str, str]]]:
         """The number of the newest run, and each configuration and stage that has gained one since number `run`."""

@@ -3,6 +3,7 @@
 import ast
 import io
 import json
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -52,6 +53,11 @@ DERIVED = [
         WHERE latest""",
 ]
 SCHEMA = [*(f"CREATE TABLE {name} ({columns})" for name, columns in TABLES.items()), *DERIVED]
+
+
+def has_study(folder: Path) -> bool:
+    """An empty file is all that is left where the disk was full from the start."""
+    return (folder / DATABASE).is_file() and (folder / DATABASE).stat().st_size > 0
 
 
 def pack_values(values: Any) -> tuple[str, str | None]:

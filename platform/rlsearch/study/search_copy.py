@@ -15,10 +15,14 @@ NAME = "study.yaml"
 def write(folder: Path, search: dict[str, Any]) -> bool:
     """Returns False, and leaves it, if a file of that name is there that is not as we wrote it."""
     file = folder / NAME
-    if file.exists() and not _is_as_we_wrote_it(file.read_bytes()):
+    text = file.read_bytes() if file.exists() else None
+    if text is not None and not _is_as_we_wrote_it(text):
         return False
-    body = yamltext.dump(search).encode()
-    write_whole(file, _heading(body) + body)
+    # Thousands of configurations take seconds to write as YAML, so the last line tells whether it is up to date.
+    ending = f"# {hashlib.sha256(repr(search).encode()).hexdigest()[:12]}\n".encode()
+    if not (text and text.endswith(ending)):
+        body = yamltext.dump(search).encode() + ending
+        write_whole(file, _heading(body) + body)
     return True
 
 

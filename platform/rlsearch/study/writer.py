@@ -1,26 +1,30 @@
 """The one writer of a study. It holds the lock, and commits each result as it arrives."""
 
 import json
+import shlex
+import socket
 import sqlite3
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import ExitStack, suppress
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import psutil
-from filelock import FileLock, Timeout
-
 from rlsearch.errors import InputError, SearchError
 from rlsearch.runs.record import JobKey, Live, RunKey, RunRecord
-from rlsearch.study import decisions, outputs, parts, search_copy
-from rlsearch.study.files import not_ours, write_whole
-from rlsearch.study.opening import open_to_write
+from rlsearch.study import decisions, lock, outputs, parts, search_copy
+from rlsearch.study.files import cause_of, write_whole
+from rlsearch.study.opening import WAIT_SECONDS, open_to_write
 from rlsearch.study.reader import Config, Launch, Study
 from rlsearch.study.schema import DATABASE, KEY, LIVE, pack_arrays, pack_series, pack_values, unpack_series
 from rlsearch.study.secrets import Secrets
 from rlsearch.study.setting import UNEXPECTED_CODE, Setting, code_differences, differences, merged
+from rlsearch.study.transactions import Transactions
 
 _PLAIN_DETAILS = {"started", "node", "cpu"}
+_PATIENCE_SECONDS = 10
+_LATELY_SECONDS = 300
+_READER = "another program keeps reading the study. End that, such as an SQL shell or a suspended command"
 
 
 class _Stamp(NamedTuple):
@@ -33,49 +37,88 @@ class _Stamp(NamedTuple):
 
 
 class StudyWriter(Study):
-    """Use it in a `with` block. It makes the study if there is none."""
+    """Use it in a `with` block. It makes the study if there is none.
 
-    def __init__(self, folder: str | Path) -> None:
+    Runs are committed as they are added, unless a reader is in the way. Other changes go with the next commit.
+    """
+
+    def __init__(self, folder: str | Path, on_wait: Callable[[str], None] | None = None) -> None:
+        """With `on_wait`, it waits for readers for as long as they stay, and says so."""
         self.folder = Path(folder).expanduser()
         self.secrets = Secrets()
         """Hidden in each run's error and details."""
-        self._lock = FileLock(lock := self.folder / "study.lock")
-        if lock.is_file() and lock.stat().st_size:  # Ours is empty, and locking would empty this one.
-            raise not_ours(lock)
-        try:
-            self.folder.mkdir(parents=True, exist_ok=True)
-            self._lock.acquire(blocking=False)
-        except Timeout:
-            raise InputError(
-                f"{folder}: another search is running in this folder. Wait, or give another --out"
-            ) from None
-        except OSError as error:
-            raise InputError(f"{folder}: can't write a study here: {error.strerror}") from None
-        with ExitStack() as stack:
-            stack.callback(self._lock.release)
+        self._on_wait, self._has_told = on_wait, False
+        with ExitStack() as stack, self._naming_errors():
+            self._lock = stack.enter_context(lock.locked(self.folder))
             self._open(stack)
             self._closing = stack.pop_all()
 
     def _open(self, stack: ExitStack) -> None:
         self.db = open_to_write(self.folder / DATABASE, stack)
-        # With a write-ahead log, readers never hold up the writer, and a commit outlives kill -9 without an fsync.
-        self.db.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL")
+        self._require_no_other_machine()
+        self._transactions = Transactions(self.db)
         self._launch = self.db.execute("SELECT max(id) FROM launches").fetchone()[0]
         self._configs = super().config_rows()
         self._config_ids = dict(self.db.execute("SELECT name, id FROM configs WHERE current"))
         self._last_code: tuple[int, Any] | None = None
         self._read_stamps()
         self._keep_cut_runs()
-        self.remember(writer=[psutil.Process().pid, psutil.Process().create_time()])
+        self.remember(writer=socket.gethostname())
+        self.commit()
 
-    def __exit__(self, *error: object) -> None:
-        # On a full disk, or with a reader in the way, the next writer does this instead.
-        with suppress(sqlite3.Error):
+    def _require_no_other_machine(self) -> None:
+        other = self.recall("writer")
+        lately = time.time() - (self.folder / DATABASE).stat().st_mtime < _LATELY_SECONDS
+        if other not in (None, socket.gethostname()) and lately and lock.locks_are_local(self.folder):
+            raise InputError(
+                f"{self.folder}: a search on {other} wrote here in the last {_LATELY_SECONDS // 60} minutes, and this "
+                "file system's locks don't reach other machines. Wait, or give another --out"
+            )
+
+    def __exit__(self, kind: object = None, *error: object) -> None:
+        # After an error, such as a full disk, that is the one to report. The next writer tidies up instead.
+        with self._closing, suppress(SearchError) if kind else nullcontext(), self._naming_errors():
             self._keep_cut_runs()
             self.remember(writer=None)
-            # Back to a single file, which also opens from a read-only folder.
-            self.db.executescript("PRAGMA busy_timeout = 500; PRAGMA journal_mode = DELETE")
-        self._closing.close()
+            while not self.commit(1.0):
+                if not self._on_wait and self._transactions.held_up > WAIT_SECONDS:
+                    raise SearchError(f"{self.folder}: nothing was changed, since {_READER}")
+            self._transactions.close()
+
+    @contextmanager
+    def all_or_nothing(self) -> Iterator[None]:
+        self.require_in_place()
+        with self._naming_errors(), self._transactions.all_or_nothing():
+            yield
+
+    def commit(self, seconds: float = 0.0) -> bool:
+        """False if readers were still in the way after `seconds`. The changes then go with the next."""
+        with self._naming_errors():
+            done = self._transactions.commit(seconds)
+        if self._on_wait and self._transactions.held_up > _PATIENCE_SECONDS and not self._has_told:
+            self._on_wait(f"{self.folder}: the latest runs are only in memory, since {_READER}.")
+        self._has_told = self._transactions.held_up > _PATIENCE_SECONDS
+        return done
+
+    def require_in_place(self) -> None:
+        """Runs under way may have lost their files, so a search doesn't follow a study that is moved."""
+        if lock.is_in(self.folder, self._lock):
+            return
+        if moved := lock.folder_of(self._lock):
+            raise SearchError(
+                f"{self.folder} was moved to {moved}, so the search stopped. The stored runs are safe there, and the "
+                f"same command goes on from them with --out {shlex.quote(str(moved))}"
+            )
+        raise SearchError(f"{self.folder} was deleted, or moved to another disk, so the search stopped.")
+
+    @contextmanager
+    def _naming_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except (sqlite3.OperationalError, OSError) as error:
+            if hasattr(self, "_lock"):
+                self.require_in_place()
+            raise SearchError(f"{self.folder}: {cause_of(error, self.folder)}. What it held before is safe.") from error
 
     def begin(
         self, launch: Launch, settings: Mapping[JobKey, Setting] | None = None, files: Mapping[str, bytes] | None = None
@@ -86,7 +129,7 @@ class StudyWriter(Study):
         """
         for name, data in (files or {}).items():
             write_whole(self.folder / name, data)
-        with self.db:
+        with self.all_or_nothing():
             query = "INSERT INTO launches (settings, literal, code, provenance) VALUES (?, ?, ?, ?)"
             row = *pack_values(launch.settings), json.dumps(launch.code), json.dumps(launch.provenance)
             self._launch = self.db.execute(query, row).lastrowid
@@ -128,10 +171,11 @@ class StudyWriter(Study):
 
     def start_over(self) -> None:
         """Set every run and configuration aside, as earlier attempts."""
-        self.db.executescript(
-            "BEGIN; UPDATE runs SET latest = 0; UPDATE configs SET current = 0; DELETE FROM exclusions;"
-            "DELETE FROM notes WHERE name NOT IN ('writer', 'tensorboard parameters'); COMMIT"
-        )
+        with self.all_or_nothing():
+            self.db.execute("UPDATE runs SET latest = 0")
+            self.db.execute("UPDATE configs SET current = 0")
+            self.db.execute("DELETE FROM exclusions")
+            self.db.execute("DELETE FROM notes WHERE name NOT IN ('writer', 'tensorboard parameters')")
         self._configs.clear()
 
     def config_rows(self) -> dict[str, Config]:
@@ -140,7 +184,7 @@ class StudyWriter(Study):
     def add_configs(self, configs: Mapping[str, Config]) -> None:
         """Each name must be new to the study."""
         query = "INSERT INTO configs (name, params, literal, algorithm, same_as) VALUES (?, ?, ?, ?, ?)"
-        with self.db:
+        with self.all_or_nothing():
             for name, config in configs.items():
                 assert name not in self._configs, name
                 self._config_ids[name] = self.db.execute(query, (name, *pack_values(config[0]), *config[1:])).lastrowid
@@ -152,13 +196,14 @@ class StudyWriter(Study):
         Such a run is kept as interrupted, so it is never scored.
         """
         changes: list[str] = []
-        with self.db:
+        with self.all_or_nothing():
             for record in records:
                 if found := self._add_code(record):
                     changes, record.status, record.scores, record.policy = found, "interrupted", {}, None
                     record.error = f"It was made with other code than the study's runs: {'; '.join(found)}."
                 record.error = record.error and self.secrets.hide_in_text(record.error)
                 self._insert(record)
+        self.commit()
         if changes:
             raise SearchError(
                 f"A run was made with other code than the study's runs, so the search stopped: {'; '.join(changes)}. "
@@ -180,18 +225,18 @@ class StudyWriter(Study):
         return []
 
     def remember(self, **notes: Any) -> None:
-        with self.db:
+        with self.all_or_nothing():
             self.db.executemany("REPLACE INTO notes VALUES (?, ?)", [(k, json.dumps(v)) for k, v in notes.items()])
 
     def forget(self, prefix: str) -> None:
         """The notes whose names start so."""
-        with self.db:
+        with self.all_or_nothing():
             self.db.execute("DELETE FROM notes WHERE substr(name, 1, ?) = ?", (len(prefix), prefix))
 
     def exclude(self, key: RunKey, reason: str | None) -> None:
         """Leave a run out of the statistics for `reason`, or with None, put it back."""
         whole_key = self._run(key, KEY)
-        with self.db:
+        with self.all_or_nothing():
             self.db.execute(f"DELETE FROM exclusions WHERE ({KEY}) = (?, ?, ?, ?, ?, ?)", whole_key)
             if reason is not None:
                 self.db.execute(
@@ -208,7 +253,7 @@ class StudyWriter(Study):
 
     def show_live(self, runs: Iterable[tuple[Live, str | None]]) -> None:
         """Replace the runs in progress. Each comes with its host if its episodes must outlive an interruption."""
-        with self.db:
+        with self.all_or_nothing():
             self.db.execute("DELETE FROM live")
             for live, host in runs:
                 latest = {metric: float(curve.values[-1]) for metric, curve in live.curves.items() if len(curve.values)}
@@ -216,19 +261,21 @@ class StudyWriter(Study):
                 row = (*live.key[:4], live.step, live.note, json.dumps(latest), host, live.emulated, *kept)
                 task = self._stamps[live.key.job].task
                 self.db.execute("INSERT INTO live VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", (*row, task))
+        self.commit()
 
     def outcomes(self, retry_failed: bool) -> Iterator[tuple[RunKey, dict[str, float]]]:
         """The scores of each run that needn't be made again. One that failed or diverged has none."""
         objective = self.objective()
         query = f"""SELECT {self._key_columns()}, status, scores FROM last_attempts
                     WHERE is_current AND status != 'interrupted'"""
-        for *key, status, text in self.db.execute(query).fetchall():
-            scores = json.loads(text)
+        rows = self.db.execute(query).fetchall()
+        for (*key, status, _), scores in zip(rows, json.loads(f"[{','.join(row[-1] for row in rows)}]"), strict=True):
             if not (retry_failed and (status == "failed" or (status == "ok" and objective not in scores))):
                 yield RunKey(*key), scores
 
     def write_yaml(self) -> bool:
         """Returns False if the file is the user's own, and so was left as it is."""
+        self.require_in_place()
         settings = {name: value for name, value in self.settings.items() if value is not None}
         drawn = [{**params, "name": name} for name, params in self.configs().items()]
         drawn = [{"name": entry["name"], **entry} for entry in drawn]
@@ -274,7 +321,7 @@ class StudyWriter(Study):
     def _keep_cut_runs(self) -> None:
         """A robot run that its search left unfinished is kept as interrupted, with its episodes so far."""
         query = f"SELECT {self._key_columns()}, host, emulated, steps, returns FROM {LIVE} WHERE steps IS NOT NULL"
-        with self.db:
+        with self.all_or_nothing():
             for *key, host, emulated, steps, returns in self.db.execute(query).fetchall():
                 record = RunRecord(RunKey(*key), host, "interrupted", episodes=unpack_series(steps, returns))
                 record.emulated, record.error = emulated, "The search stopped during this run."

@@ -15,7 +15,7 @@ from rlsearch.searching import search, search_all
 from rlsearch.spec.notation import grid as grid_of
 from rlsearch.spec.search import Search
 from rlsearch.study import Study
-from rlsearch.study.schema import DATABASE
+from rlsearch.study.schema import has_study
 from rlsearch_analysis.contenders import contenders
 from rlsearch_analysis.results import Results
 from rlsearch_hosts.gridworld import LopesGridWorld
@@ -141,7 +141,7 @@ def run(parts: list[Part], workers: int | None, address: str | None, terminal: T
 
 def _read(part: Part, configs: pd.DataFrame, runs: Runs) -> bool:
     """Add a study's runs to `runs`, if it has them all. It may have more, from a command that asked for more."""
-    if not (part.folder / DATABASE).exists():
+    if not has_study(part.folder):
         return False
     agent, seeds = str(part.search.algorithm), part.search.seeds
     with Study(part.folder) as study:

@@ -13,7 +13,7 @@ from rlsearch.searching import search
 from rlsearch.spec import searchfile
 from rlsearch.spec.search import Search
 from rlsearch.study import Study
-from rlsearch.study.schema import DATABASE
+from rlsearch.study.schema import has_study
 
 SAME_SEED = "same-seed"
 
@@ -65,7 +65,7 @@ def fill(parts: list[Part], workers: int | None, address: str | None, quiet: boo
 
 
 def _require_whole_batches(folder: Path) -> None:
-    if (folder / DATABASE).exists():
+    if has_study(folder):
         with Study(folder) as study:
             if study.stages_with_results() and study.settings.get("whole_batches") is False:
                 raise InputError(
@@ -75,7 +75,7 @@ def _require_whole_batches(folder: Path) -> None:
 
 
 def _stored(folder: Path) -> int:
-    if not (folder / DATABASE).exists():
+    if not has_study(folder):
         return 0
     with Study(folder) as study:
         return len(study.runs().query("stage == 'search' and status in ('ok', 'diverged')"))

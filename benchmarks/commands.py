@@ -1,0 +1,88 @@
+"""How long the commands take, on a study of the usual size and on larger ones.
+
+    python -m benchmarks.commands [--sizes 30x10 300x10 3000x50]
+
+A size is configurations × seeds. The first two hold what real runs of PPO store, under other scores. A study of over
+10,000 runs holds scores alone. Each command is a new process, and the best of three counts. The peer is a Python that
+only imports pandas. `search` is the finished search, given again, so it finds nothing to do and writes the report.
+"""
+
+import argparse
+import resource
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from rlsearch.execution.worker import execute
+from rlsearch.planning.experiment import prepare
+from rlsearch.planning.planner import Planner
+from rlsearch.results.tensorboard import TensorBoardWriter
+from rlsearch.runs.record import JobKey, RunKey, RunRecord, RunRequest
+from rlsearch.searching import begin
+from rlsearch.spec import searchfile
+from rlsearch.study.writer import StudyWriter
+
+PLATFORM = [sys.executable, "-c", "from rlsearch.cli import main; main()"]
+
+
+def fill(folder: Path, configs: int, seeds: int) -> None:
+    search = searchfile.load(searchfile.find("ppo")).changed(samples=configs, seeds=seeds)
+    experiment, rng = prepare(search, Path.cwd()), np.random.default_rng(0)
+    like = RunRecord(RunKey("c", "search", 0), "ur5-sim", "ok", 1.0, {"average_return": 0, "final_return": 0})
+    if configs * seeds <= 10_000:
+        like = execute(experiment.jobs[JobKey()], RunRequest(like.key, {"hidden_layers": 2, "hidden_size": 64}))
+    with StudyWriter(folder) as study:
+        begin(experiment, study, None, False)
+        planner = Planner(experiment, study)
+        while keys := [request.key for request in iter(planner.take, None)]:
+            means = {key.config: rng.normal(100, 30) for key in keys}
+            scores = [dict.fromkeys(like.scores, rng.normal(means[key.config], 20)) for key in keys]
+            records = [replace(like, key=key, scores=own) for key, own in zip(keys, scores, strict=True)]
+            study.add_runs(records)
+            for record in records:
+                planner.record(record)
+        study.write_yaml()
+        TensorBoardWriter(study).update()
+
+
+def timed(command: list[str], tries: int = 3) -> tuple[float, float]:
+    """The least wall and CPU seconds."""
+    times = []
+    for _ in range(tries):
+        started, before = time.perf_counter(), sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+        subprocess.run(command, check=True, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+        times.append((time.perf_counter() - started, sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before))
+        if times[-1][0] > 3:
+            break
+    return min(times)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--sizes", nargs="+", default=["30x10", "300x10", "3000x50"])
+    parser.add_argument("--keep", type=Path, help="a folder in which the studies are kept from one time to the next")
+    given = parser.parse_args()
+    peer, _ = timed([sys.executable, "-c", "import pandas"])
+
+    def show(label: str, *arguments: object) -> None:
+        wall, cpu = timed([*PLATFORM, *map(str, arguments)])
+        print(f"{label:<22}{wall:6.2f} s, {cpu:6.2f} s of CPU, {wall / peer:5.1f} × importing pandas", flush=True)
+
+    show("--help", "--help")
+    show("list", "list")
+    with tempfile.TemporaryDirectory() as scratch:
+        for size in given.sizes:
+            if not (folder := (given.keep or Path(scratch)) / size).exists():
+                fill(folder, *map(int, size.split("x")))
+            for command in ("status", "export", "report"):
+                show(f"{command} {size}", command, folder)
+            show(f"search {size}", "search", folder / "study.yaml")
+
+
+if __name__ == "__main__":
+    main()

@@ -75,3 +75,12 @@ def without_ray(monkeypatch):
     monkeypatch.setattr(Pool, "started", lambda pool: nullcontext())
     for module in (driver, searching):
         monkeypatch.setattr(module, "run_all", run_all)
+
+
+@pytest.fixture
+def with_runner(without_ray, monkeypatch):
+    """As `without_ray`, but the user's code runs in a process of its own, as it does under a worker."""
+    from rlsearch.execution import driver
+    from tests.inline import run_all_apart
+
+    monkeypatch.setattr(driver, "run_all", run_all_apart)

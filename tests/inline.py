@@ -1,11 +1,14 @@
 """A search through the product's planner, dispatcher and study, with this process in the place of Ray."""
 
 import itertools
+import pickle
 import random
 from pathlib import Path
 
 from rlsearch import Search
 from rlsearch.execution.dispatch import Dispatcher
+from rlsearch.execution.runner.client import Runner
+from rlsearch.execution.tune.trial import Served
 from rlsearch.execution.worker import execute
 from rlsearch.planning.experiment import prepare
 from rlsearch.planning.planner import Planner
@@ -53,3 +56,18 @@ def run_all(experiments, works, pool):
             dispatcher.close("trial")
             tick()
         finish()
+
+
+def run_all_apart(experiments, works, pool):
+    """The same with a worker's runner, and the code as it was at launch."""
+    runner = Runner()
+    try:
+        for experiment, (dispatcher, _, finish) in zip(experiments, works, strict=True):
+            jobs = pickle.loads(pickle.dumps(Served.of(pool.jobs(experiment)))).for_runner
+            while pack := dispatcher.next_pack("trial", 1):
+                for request in list(pack.requests.values()):
+                    dispatcher.receive("trial", [runner.run(jobs[request.key.job], request, lambda live: None)], None)
+                dispatcher.close("trial")
+            finish()
+    finally:
+        runner.stop()

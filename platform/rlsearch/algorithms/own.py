@@ -2,8 +2,6 @@
 
 import inspect
 import math
-import random
-import sys
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, SupportsFloat
@@ -18,9 +16,8 @@ from rlsearch.runs.contracts import Algorithm, AnyParameters
 from rlsearch.runs.policy import Filter, PlainPolicy
 from rlsearch.runs.recording import Recorded, Seeded
 from rlsearch.runs.run import Run
+from rlsearch.runs.seeds import seed_global_generators, short_seed
 from rlsearch.runs.true_rewards import rescales_rewards
-
-_SEED_MODULUS = 2**32 - 5  # Most libraries take 32 bits. A prime keeps the seeds of different roots apart.
 
 
 class Report:
@@ -90,12 +87,8 @@ def own_algorithm(function: Any) -> Algorithm:
     def train(params: Any, run: Run) -> None:
         report = Report(run)
         env = report.make_env()
-        seed = run.seeds.seed % _SEED_MODULUS
-        # A worker makes many runs, and none may depend on those before it.
-        random.seed(seed)
-        np.random.seed(seed)
-        if torch := sys.modules.get("torch"):
-            torch.manual_seed(seed)
+        seed = short_seed(run.seeds.seed)
+        seed_global_generators(seed)  # Again, since making the environment may have drawn from them.
         env.action_space.seed(run.seeds.integer("actions"))
         steps = {"steps": run.steps} if takes_steps else {}
         result = function(params.model_dump(), env, seed, report, **steps)

@@ -6,17 +6,19 @@ import traceback
 from collections.abc import Callable
 from contextlib import closing, nullcontext, suppress
 from functools import partial
+from importlib import import_module
 from pathlib import Path
 
 import numpy as np
 
 from rlsearch.errors import Diverged, InputError, Interrupted, suggest
+from rlsearch.execution.clean_start import clean_start
 from rlsearch.execution.run_folder import RunFolder, printing_to
 from rlsearch.runs.failures import described
 from rlsearch.runs.record import Live, RunRecord, RunRequest, Series, Status
 from rlsearch.runs.run import Run
 from rlsearch.runs.scores import FALLBACK, return_curve, return_scores
-from rlsearch.spec.code import Loaded
+from rlsearch.spec import code
 from rlsearch.spec.job import Job
 from rlsearch.spec.modules import is_users_file
 from rlsearch.study.outputs import LOG
@@ -25,6 +27,8 @@ from rlsearch.study.secrets import Secrets
 
 LIVE_EVERY = 2.0
 """Seconds between two looks at a run in progress."""
+GRACE_SECONDS = 2.0
+"""How long past its time limit a run that doesn't come back to us keeps its process."""
 
 
 class TimeLimit(BaseException):
@@ -35,9 +39,29 @@ def execute(job: Job, request: RunRequest, on_live: Callable[[Live], None] = lam
     """Make the run, `usercode.inside` the job's folder. `on_live` may raise Interrupted to stop it."""
     folder = RunFolder(job.study, request.key)
     with printing_to(folder.path / LOG) if job.study and job.foreign else nullcontext():
-        record = _train(job, request, on_live, lambda: folder.path)
-    record.output = folder.finish([request.params, job.host_params])
+        record = make_run(job, request, on_live, lambda: folder.path)
+    record.output = folder.finish(job.given(request.params))
     return record
+
+
+def load_code(job: Job) -> None:
+    """Import all that the job names. What that does to the process holds for each of its runs alike."""
+    if "loaded" not in job.in_this_process:
+        _ = job.algorithm, job.host, [job.load(wrapper) for wrapper in job.wrappers]
+        if job.foreign:
+            # An import within the first run would leave torch unseeded in that run alone.
+            for module in [*sorted(job.modules), *["torch"] * code.imports(job, "torch")]:
+                with suppress(Exception):
+                    import_module(module)
+        job.in_this_process["loaded"] = True
+
+
+def make_run(job: Job, request: RunRequest, on_live: Callable[[Live], None], folder: Callable[[], Path]) -> RunRecord:
+    """`execute`, for a caller that sees to the run's folder and output."""
+    with suppress(Exception, SystemExit):  # The run meets the same error, and is stored with it.
+        load_code(job)
+    with clean_start(request.key.seed, job.folder) if job.foreign else nullcontext():
+        return _train(job, request, on_live, folder)
 
 
 def _train(job: Job, request: RunRequest, on_live: Callable[[Live], None], folder: Callable[[], Path]) -> RunRecord:
@@ -64,10 +88,10 @@ def _train(job: Job, request: RunRequest, on_live: Callable[[Live], None], folde
         folder,
     )
     status: Status = "ok"
-    loaded = job.in_this_process.setdefault("code", Loaded(job))
+    loaded = job.in_this_process.setdefault("code", code.Loaded(job))
     try:
         with closing(run):
-            _ = job.algorithm, job.host  # Their modules are imported here.
+            load_code(job)
             loaded.before_run()
             job.algorithm.train(job.params(request.params), run)
         if job.time_limit and time.monotonic() - started > job.time_limit:

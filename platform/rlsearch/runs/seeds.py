@@ -1,5 +1,7 @@
 """From a search's root seed to its runs' seeds, and from a run's seed to its random streams."""
 
+import random
+import sys
 from dataclasses import dataclass
 from typing import Literal
 
@@ -9,11 +11,25 @@ Stream = Literal["weights", "actions", "shuffling", "environment", "evaluation"]
 _STREAMS: tuple[Stream, ...] = ("weights", "actions", "shuffling", "environment", "evaluation")
 
 SEEDS_PER_STAGE = 500_000
+_SEED_MODULUS = 2**32 - 5  # A prime keeps the seeds of different roots apart.
 
 
 def run_seed(root: int, stage: str, index: int) -> int:
     """The seed of run `index`. Each root and stage has a block of its own, so none overlap."""
     return (2 * root + (stage == "confirm")) * SEEDS_PER_STAGE + index
+
+
+def short_seed(seed: int) -> int:
+    """A run's seed for other people's code, most of which takes 32 bits."""
+    return seed % _SEED_MODULUS
+
+
+def seed_global_generators(seed: int) -> None:
+    """Those of Python, NumPy and, if it is loaded, torch."""
+    random.seed(short_seed(seed))
+    np.random.seed(short_seed(seed))
+    if torch := sys.modules.get("torch"):
+        torch.manual_seed(short_seed(seed))
 
 
 @dataclass(frozen=True)

@@ -22,6 +22,7 @@ from gymnasium.envs.registration import EnvSpec
 from rlsearch import catalog
 from rlsearch.runs.layers import layers
 from rlsearch.spec.job import Job
+from rlsearch.spec.launched import at_launch
 from rlsearch.spec.main_program import Definition
 from rlsearch.spec.modules import OURS, file_of, is_users, loaded_file
 from rlsearch.spec.usercode import user_errors
@@ -59,6 +60,11 @@ def on_disk(job: Job, earlier: Mapping[str, Any]) -> Code:
 def source_files(job: Job) -> list[Path]:
     """The user's files that its runs import, as far as that shows beforehand."""
     return [file for module, file, _ in _reached(job.modules, loaded=False) if file and is_users(module, file)]
+
+
+def imports(job: Job, library: str) -> bool:
+    """Whether its runs may import `library`, at the top of a module or later."""
+    return any(module == library for module, _, _ in _reached(job.modules, loaded=False))
 
 
 class Loaded:
@@ -191,8 +197,9 @@ def _read(module: str, file: Path) -> _Source:
     name = "/".join([*package, file.name])
     if file.suffix != ".py":
         return _Source(name, _digest(file.read_bytes()), [])
+    source = at_launch(file)
     with user_errors(file.parent):
-        tree = ast.parse(file.read_bytes(), file)
+        tree = ast.parse(file.read_bytes() if source is None else source, file)
     imports, searches = [], []
     for node in ast.walk(tree):
         if isinstance(node, ast.Import):

@@ -85,6 +85,10 @@ class Job:
         assert self.host.device is not None
         return self.host.device
 
+    def given(self, values: dict[str, Any]) -> list[Any]:
+        """All that a run with these `values` is told, as nested data."""
+        return [values, self.host_params]
+
     def load(self, reference: str) -> Any:
         return self.objects[reference] if reference in self.objects else usercode.load(reference)
 

@@ -5,6 +5,8 @@ import sys
 import sysconfig
 from pathlib import Path
 
+from rlsearch.spec.launched import at_launch
+
 OURS = ("rlsearch", "rlsearch_hosts", "rlsearch_analysis")
 _STANDARD = sysconfig.get_path("stdlib")
 
@@ -36,7 +38,11 @@ def is_users(module: str, file: Path | str | None) -> bool:
     top, path = module.partition(".")[0], str(file)
     if file is None or top in OURS or top in ("__main__", "__mp_main__") or path.startswith(f"{_STANDARD}/"):
         return False
-    return "/site-packages/" not in path and "/dist-packages/" not in path and Path(path).is_file()
+    return "/site-packages/" not in path and "/dist-packages/" not in path and _exists(path)
+
+
+def _exists(file: str) -> bool:
+    return Path(file).is_file() or at_launch(file) is not None
 
 
 def is_users_file(file: str) -> bool:

@@ -9,10 +9,11 @@ from pathlib import Path
 from typing import Any
 
 from rlsearch.errors import InputError, suggest
+from rlsearch.spec.launched import importing_from
 from rlsearch.spec.modules import is_users, loaded_file
 
-_imported: dict[str, tuple[Path, int, Path]] = {}
-"""The user's modules that a search imported: each one's file, when that was written, and the search's folder."""
+_imported: dict[str, tuple[Path, int | None, Path]] = {}
+"""The user's modules that a search imported: each one's file, its version, and the search's folder."""
 
 
 @contextmanager
@@ -24,18 +25,26 @@ def inside(folder: Path | None) -> Iterator[None]:
     _forget_outdated(folder)
     before = set(sys.modules)
     # A folder that was shipped here knows which places inside it the driver imported from.
-    places = [str(folder / place) for place in ("", *getattr(folder, "imports", ()))]
-    sys.path[:0] = places
-    importlib.invalidate_caches()
-    try:
-        with chdir(folder):
-            yield
-    finally:
-        for place in places:
-            sys.path.remove(place)
-        for name in sys.modules.keys() - before:
-            if (file := loaded_file(name)) and is_users(name, file) and file.endswith(".py"):
-                _imported[name] = Path(file), Path(file).stat().st_mtime_ns, folder
+    inner = [str(folder / place) for place in getattr(folder, "imports", ())]
+    with importing_from(folder) as entry:
+        sys.path[:0] = [entry, *inner]
+        importlib.invalidate_caches()
+        try:
+            with chdir(folder):
+                yield
+        finally:
+            for place in (entry, *inner):
+                sys.path.remove(place)
+            for name in sys.modules.keys() - before:
+                if (file := loaded_file(name)) and is_users(name, file) and file.endswith(".py"):
+                    _imported[name] = Path(file), _version(Path(file), folder), folder
+
+
+def _version(file: Path, folder: Path) -> int | None:
+    """What tells one state of a module's file from another."""
+    if (source := getattr(folder, "sources", {}).get(str(file))) is not None:
+        return hash(source)
+    return file.stat().st_mtime_ns if file.exists() else None
 
 
 def _forget_outdated(folder: Path) -> None:
@@ -43,7 +52,7 @@ def _forget_outdated(folder: Path) -> None:
 
     After an edit all are imported anew, since any of them may hold on to a part of the edited one.
     """
-    edited = any(not file.exists() or file.stat().st_mtime_ns != written for file, written, _ in _imported.values())
+    edited = any(_version(file, folder) != version for file, version, _ in _imported.values())
     for name, (file, _, home) in list(_imported.items()):
         if edited or (file.is_relative_to(home) and not file.is_relative_to(folder)):
             sys.modules.pop(name, None)

@@ -9,9 +9,9 @@ __all__ = ["Study"]
 
 
 def __getattr__(name: str) -> Any:
-    """The reader needs pandas, which a command that reads no study shouldn't wait for."""
+    """The reader needs pandas, which a process that reads no study should not wait for."""
     if name != "Study":
-        raise AttributeError(name)
+        raise AttributeError(f"module 'rlsearch.study' has no attribute '{name}'")
     from rlsearch.study.reader import Study
 
     return Study

@@ -49,7 +49,8 @@ def pool_for(
             pool = Cluster(experiment, workers, user) if on_cluster() else Pool(experiment, workers)
         if isinstance(pool, Cluster):
             pool.check_first_nodes()
-        yield pool
+        with pool.keeping_code(experiment) if pool.local else nullcontext():
+            yield pool
 
 
 def require_lasting(folder: Path) -> None:

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 import ray
 
 from rlsearch.errors import InputError
+from rlsearch.execution.at_launch import as_launched
 from rlsearch.execution.dispatch import Pack
 from rlsearch.execution.ray.local import local_ray, this_machine
 from rlsearch.planning.experiment import Experiment
@@ -32,6 +33,7 @@ class Pool:
             for params in experiment.algorithms[key.algorithm].searcher.examples().values()
         }
         self._asks = [dict(ask) for ask in asks]
+        self._launched: dict[int, dict[JobKey, Job]] = {}
         self.slots = self._first_count()
         """How many runs go at once."""
 
@@ -52,9 +54,15 @@ class Pool:
         """Whether another trial may go out, when so many are."""
         return trials < self.slots
 
+    @contextmanager
+    def keeping_code(self, experiment: Experiment) -> Iterator[None]:
+        """A block in which this search's workers use the user's code as it is now."""
+        with as_launched(experiment.jobs) as self._launched[id(experiment)]:
+            yield
+
     def jobs(self, experiment: Experiment) -> dict[JobKey, Job]:
         """A search's jobs as its workers need them."""
-        return experiment.jobs
+        return self._launched.get(id(experiment), experiment.jobs)
 
     def resources(self, pack: Pack) -> Resources:
         """A later proposal asks for no more memory than is known to fit, or it could wait for ever."""

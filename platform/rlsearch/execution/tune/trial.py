@@ -8,24 +8,25 @@ import threading
 import time
 from collections.abc import Sequence
 from contextlib import ExitStack, nullcontext, suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ray import tune
+import ray
+from ray import cloudpickle, tune
 
 from rlsearch.errors import InputError, Interrupted
 from rlsearch.execution.compiling import compile_kernels
 from rlsearch.execution.dispatch import pack_seconds
 from rlsearch.execution.garbage import loading
 from rlsearch.execution.ray.local import ray_for, restore_home
-from rlsearch.execution.worker import execute
+from rlsearch.execution.runner.client import PackedJob, Runner, needs_runner
+from rlsearch.execution.worker import GRACE_SECONDS, execute
 from rlsearch.runs.record import JobKey, Live, RunRecord, RunRequest
 from rlsearch.spec import usercode
 from rlsearch.spec.job import Job
 
 IDLE_SECONDS = 0.05
-GRACE_SECONDS = 2.0
-"""How long past its time limit a run that doesn't come back to us keeps its process."""
 
 
 def report_seconds(slots: int) -> float:
@@ -50,13 +51,34 @@ def _unpacked(block: bytes) -> TrialResult:
     return TrialResult(*pickle.loads(block))
 
 
+class Served(NamedTuple):
+    """A search that a worker may serve."""
+
+    folder: Path | None
+    own: bytes
+    """Pickled, the jobs whose runs the worker makes itself."""
+    for_runner: dict[JobKey, PackedJob]
+
+    @classmethod
+    def of(cls, jobs: dict[JobKey, Job]) -> "Served":
+        packed = {
+            key: PackedJob(replace(job, objects={}), cloudpickle.dumps(job.objects))
+            for key, job in jobs.items()
+            if needs_runner(job)
+        }
+        own = {key: job for key, job in jobs.items() if key not in packed}
+        return cls(next(iter(jobs.values())).folder, cloudpickle.dumps(own), packed)
+
+
 class Trial(tune.Trainable):
-    def setup(self, config: dict[str, Any], searches: Sequence[tuple[Path | None, bytes]] = ()) -> None:
-        """`searches` holds the folder and the pickled jobs of each search that this worker may serve."""
+    def setup(self, config: dict[str, Any], searches: Sequence[Served] = ()) -> None:
         restore_home()
+        # A run that uses Ray itself joins this one, as it would from the worker.
+        self._runner = Runner({"RAY_ADDRESS": ray.get_runtime_context().gcs_address})
         self._searches = searches
         self._loaded: dict[int, dict[JobKey, Job]] = {}
         self._compiled: set[tuple[str, str]] = set()
+        self._warm = False
         self._cancelled = threading.Event()
         self.reset_config(config)
 
@@ -73,10 +95,16 @@ class Trial(tune.Trainable):
     @property
     def _jobs(self) -> dict[JobKey, Job]:
         if self._search not in self._loaded:
-            folder, jobs = self._searches[self._search]
+            folder, jobs, _ = self._searches[self._search]
             with usercode.inside(folder):  # The user's functions may need the user's modules.
                 self._loaded[self._search] = pickle.loads(jobs)
         return self._loaded[self._search]
+
+    @property
+    def _own(self) -> list[Job]:
+        """The jobs of this pack whose runs don't go to the runner."""
+        keys = dict.fromkeys(request.key.job for request in self._requests)
+        return [self._jobs[key] for key in keys if key not in self._searches[self._search].for_runner]
 
     def step(self) -> dict[str, Any]:
         if not self._requests:
@@ -84,10 +112,11 @@ class Trial(tune.Trainable):
             return {"done": True, "runs": TrialResult([], None)}
         if not self._announced:
             self._announced = True
-            with nullcontext() if self._compiled else loading():
-                for key in dict.fromkeys(request.key.job for request in self._requests):
-                    self._compile(job := self._jobs[key])
-            if job.time_limit is not None:
+            with nullcontext() if self._warm else loading():
+                self._warm = True
+                for job in self._own:
+                    self._compile(job)
+            if any(job.time_limit is not None for job in self._own):
                 # The driver's clock starts at this answer. A run that hangs may let no later one through.
                 return {"done": False, "runs": TrialResult([], None)}
         if self._thread is None:
@@ -108,8 +137,9 @@ class Trial(tune.Trainable):
 
     def cleanup(self) -> None:
         self._cancelled.set()
-        if self._thread and any(self._jobs[request.key.job].host.device for request in self._requests):
-            self._thread.join(timeout=3)  # Time for it to tell the arm's queue.
+        self._runner.stop()
+        if self._thread and all(job.host.device for job in self._own):
+            self._thread.join(timeout=3)  # Time for it to finish the run's folder, or to tell the arm's queue.
 
     def _compile(self, job: Job) -> None:
         if (job.algorithm_name, job.host_name) not in self._compiled:
@@ -122,7 +152,7 @@ class Trial(tune.Trainable):
     def _work(self) -> None:
         try:
             started = time.monotonic()
-            with usercode.inside(self._jobs[self._requests[0].key.job].folder):
+            with usercode.inside(self._searches[self._search].folder if self._own else None):
                 for request in self._requests:
                     self._records.put(self._run(request))
                     self._live = None
@@ -134,6 +164,8 @@ class Trial(tune.Trainable):
             self._records.put(error)
 
     def _run(self, request: RunRequest) -> RunRecord:
+        if packed := self._searches[self._search].for_runner.get(request.key.job):
+            return self._runner.run(packed, request, self._on_live)
         job = self._jobs[request.key.job]
         if job.host.device:
             from rlsearch.execution.robot.client import run_on_device

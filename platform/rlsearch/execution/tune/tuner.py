@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ray import cloudpickle, tune
+from ray import tune
 from ray.exceptions import RayTaskError
 from ray.tune import TuneError
 from ray.tune.schedulers import FIFOScheduler
@@ -18,7 +18,7 @@ from rlsearch.execution.dispatch import Dispatcher, pack_seconds
 from rlsearch.execution.ray import private
 from rlsearch.execution.ray.environment import environment
 from rlsearch.execution.ray.pool import NodeWasLost, Pool
-from rlsearch.execution.tune.trial import Trial, TrialResult
+from rlsearch.execution.tune.trial import Served, Trial, TrialResult
 from rlsearch.planning.experiment import Experiment
 
 TRIALS_PER_TUNER = 1_000
@@ -53,9 +53,8 @@ def run_all(searches: list[Experiment], works: Iterable[Work], pool: Pool) -> No
     `searches` has one for each of `works`. They share the workers: one is taken up as those before it run dry.
     """
     session = _Session(works, pool)
-    pickled = [(next(iter(jobs.values())).folder, cloudpickle.dumps(jobs)) for jobs in map(pool.jobs, searches)]
     trainable = tune.with_resources(
-        tune.with_parameters(Trial, searches=pickled),
+        tune.with_parameters(Trial, searches=[Served.of(pool.jobs(search)) for search in searches]),
         lambda config: private.placement(pickle.loads(config["pack"]["resources"])),
     )
     with environment(**_SETTINGS):

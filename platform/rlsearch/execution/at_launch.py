@@ -1,0 +1,54 @@
+"""Keeps the user's code as it is at launch, for the workers of this machine. A cluster's nodes get a copy anyway."""
+
+import os
+from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from pathlib import Path
+
+from rlsearch.runs.record import JobKey
+from rlsearch.spec import code, usercode
+from rlsearch.spec.job import Job
+from rlsearch.spec.launched import launched
+from rlsearch.spec.modules import is_users_file
+from rlsearch.study.schema import DATABASE
+
+MAX_ENTRIES = 20_000
+"""How far we look through a folder for modules that no import statement names."""
+MAX_MODULE_BYTES = 2**20
+_NOT_THE_USERS = {DATABASE, "pyvenv.cfg", "conda-meta"}
+
+
+@contextmanager
+def as_launched(jobs: dict[JobKey, Job]) -> Iterator[dict[JobKey, Job]]:
+    """`jobs`, whose runs within this block use the code that is on disk now."""
+    folder = next(iter(jobs.values())).folder
+    if folder is None or not any(job.foreign for job in jobs.values()):
+        yield jobs
+        return
+    with usercode.inside(folder):
+        needed = {file for job in jobs.values() for file in code.source_files(job)}
+    sources = {}
+    for file in {*needed, *_modules_below(folder)}:
+        with suppress(OSError):
+            if file.suffix == ".py":
+                sources[os.path.abspath(file)] = file.read_bytes()
+    kept = launched(folder, sources)
+    yield {key: replace(job, folder=kept) for key, job in jobs.items()}
+
+
+def _modules_below(folder: Path) -> Iterator[Path]:
+    """The nearest first, since the folder may be a whole home."""
+    waiting, seen = deque([folder]), 0
+    while waiting and seen < MAX_ENTRIES:
+        with suppress(OSError):
+            entries = list(os.scandir(place := waiting.popleft()))
+            seen += len(entries)
+            if place != folder and not _NOT_THE_USERS.isdisjoint(entry.name for entry in entries):
+                continue
+            for entry in entries:
+                if entry.is_dir(follow_symlinks=False) and entry.name.isidentifier():
+                    waiting.append(Path(entry))
+                elif entry.name.endswith(".py") and is_users_file(entry.path):
+                    yield from [Path(entry)] * (entry.stat().st_size <= MAX_MODULE_BYTES)

@@ -1,0 +1,64 @@
+"""Finding and ending the processes that a run has started."""
+
+import ctypes
+import os
+import signal
+import sys
+import time
+from collections.abc import Collection
+from contextlib import suppress
+
+import psutil
+
+GRACE_SECONDS = 1.0
+"""Between asking a process to end and killing it."""
+_PR_SET_CHILD_SUBREAPER = 36
+
+
+def adopt_orphans() -> None:
+    """From now on, a descendant whose parent ends becomes this process's child, and so can't slip away."""
+    if sys.platform == "linux":
+        ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+
+
+def descendants() -> set[psutil.Process]:
+    if sys.platform == "linux":
+        try:  # Listing them reads every process of the machine, and mostly there are none.
+            os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)
+        except ChildProcessError:
+            return set()
+    return set(psutil.Process().children(recursive=True))
+
+
+def end_descendants(spared: Collection[psutil.Process] = ()) -> bool:
+    """Returns whether there were any."""
+    known: set[psutil.Process] = set()
+    while found := descendants() - known - set(spared):
+        # One that ends may start another, which then gets no time.
+        for number in (signal.SIGKILL,) if known else (signal.SIGTERM, signal.SIGKILL):
+            for process in found:
+                with suppress(psutil.Error):
+                    process.send_signal(number)
+            deadline = time.monotonic() + GRACE_SECONDS
+            while any(map(_is_alive, found)) and time.monotonic() < deadline:
+                time.sleep(0.005)
+        known |= found
+    for process in known:
+        with suppress(ChildProcessError):
+            os.waitpid(process.pid, os.WNOHANG)
+    return bool(known)
+
+
+def ending(status: int) -> str:
+    """How a process ended, from its exit status, which is negative for a signal."""
+    if -status in signal.valid_signals():
+        memory = ", as when memory runs out" * (-status == signal.SIGKILL)
+        return f"was ended by signal {-status} ({signal.strsignal(-status)}){memory}"
+    return f"exited with status {status}"
+
+
+def _is_alive(process: psutil.Process) -> bool:
+    try:
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    except psutil.Error:
+        return False

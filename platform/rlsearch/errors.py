@@ -17,6 +17,15 @@ class Diverged(ArithmeticError):
     """Raised by an algorithm that meets non-finite numbers. The run is stored as `diverged`."""
 
 
+class Failed(RuntimeError):
+    """Raised by an algorithm that can say why its run failed. The message is stored as it is."""
+
+    def __init__(self, message: str, ends_search: bool = False) -> None:
+        """With `ends_search`, no other run would do better, unless one already has."""
+        super().__init__(message)
+        self.ends_search = ends_search
+
+
 class Interrupted(RuntimeError):
     """A run was cut short through no fault of its configuration. It isn't scored, and runs again."""
 

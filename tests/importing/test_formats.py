@@ -14,8 +14,8 @@ import rlsearch
 from rlsearch import InputError
 from rlsearch.importing.reading import Options, read
 from rlsearch.importing.run_folder import read_run_folder
-from rlsearch.importing.scoring import step_mean
 from rlsearch.runs.record import Series
+from rlsearch.runs.scores import step_mean
 from tests.importing.writers import (
     event_file,
     imported,

@@ -53,6 +53,13 @@ def planar(shoulder: float, elbow: float) -> Point:
     return -tip.real * _COS - _SIDEWAYS * _SIN, -tip.real * _SIN + _SIDEWAYS * _COS, tip.imag + _D[0]
 
 
+def joints_in_plane(shoulder: float, elbow: float) -> list[tuple[float, float]]:
+    """For a picture, the (y, z) of the shoulder, the elbow, the wrist and the flange."""
+    upper_arm, forearm = _links.py_func(shoulder, elbow)
+    tips = (0j, upper_arm, upper_arm + forearm * _A[2] / _FOREARM, upper_arm + forearm)
+    return [(-tip.real * _SIN + _SIDEWAYS * _COS, tip.imag + _D[0]) for tip in tips]
+
+
 @lean_kernel()
 def heading(shoulder: float, elbow: float, dy: float, dz: float) -> tuple[float, float]:
     """The joint speeds of norm 1 that move the flange along (dy, dz); zeros if there are none."""

@@ -115,8 +115,10 @@ class UR5Reacher2D(compiled.CompiledEnv):
 
     state: Arm | None = None
     episode_steps = task.EPISODE_STEPS
+    metadata = {"render_modes": ["rgb_array"], "render_fps": round(1 / task.STEP)}
 
-    def __init__(self, render_mode: None = None, **parameters: Any) -> None:
+    def __init__(self, render_mode: str | None = None, **parameters: Any) -> None:
+        self.render_mode = render_mode
         self.parameters = SimulatorParameters(**parameters)
         self.observation_space = task.observation_space()
         self.action_space = task.action_space()
@@ -139,6 +141,14 @@ class UR5Reacher2D(compiled.CompiledEnv):
         observation = np.empty(8, np.float32)
         reward, terminated, truncated = step(self.state, action, observation)
         return observation, reward, terminated, truncated, _info(self.state)
+
+    def render(self) -> Any:
+        if self.render_mode != "rgb_array" or self.state is None:
+            return None
+        from rlsearch_hosts.ur5.drawing import draw_arm
+
+        now, box = self.state.state[0], (self.state.box_low, self.state.box_high)
+        return draw_arm(now["angles"], now["target"], box, f"simulated UR5, {now['steps'] * task.STEP:.1f} s")
 
 
 def _info(arm: Arm) -> dict[str, np.ndarray]:

@@ -24,6 +24,9 @@ def command(
     picture: Annotated[
         Path | None, Option(metavar="FILE", help="Where to draw an arm's paths. By default, in DIR/evaluations/.")
     ] = None,
+    video: Annotated[
+        Path | None, Option(metavar="FILE", help="Film the best run's policy, as a .gif or an .mp4.")
+    ] = None,
     csv: Annotated[bool, Option("--csv", help="Write every episode as CSV, in place of the summary.")] = False,
     address: Annotated[
         str | None,
@@ -52,6 +55,7 @@ def command(
         seed=seed,
         top=top,
         picture=picture,
+        video=video,
         address=address,
         yes=yes,
     )

@@ -16,6 +16,10 @@ def show_evaluation(table: pd.DataFrame, csv: bool) -> None:
         terminal.show(_summary(table))
     if "picture" in table.attrs:
         (terminal.tell if csv else terminal.show)(f"The paths: {table.attrs['picture']}")
+    if video := table.attrs.get("video"):
+        (terminal.tell if csv else terminal.show)(
+            f"The video: {video.file}, {video.seconds:.0f} s of seed {video.seed}"
+        )
 
 
 def _summary(table: pd.DataFrame) -> str:

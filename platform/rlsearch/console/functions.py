@@ -37,6 +37,7 @@ def evaluate(
     seed: int | None = None,
     top: int | None = None,
     picture: str | Path | None = None,
+    video: str | Path | None = None,
     address: str | None = None,
     yes: bool = False,
 ) -> pd.DataFrame:
@@ -48,7 +49,9 @@ def evaluate(
     from rlsearch.execution.evaluate import evaluate_policies
 
     user = Terminal(yes=yes)
-    return evaluate_policies(folder, config, host, host_params, episodes, seed, top, picture, address, user, task)
+    return evaluate_policies(
+        folder, config, host, host_params, episodes, seed, top, picture, address, user, task, video
+    )
 
 
 def import_results(

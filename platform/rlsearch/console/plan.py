@@ -50,14 +50,15 @@ def show_next_steps(console: Console, folder: Path, results: Results, best: str)
 def _outline(experiment: Experiment) -> str:
     search, budget, tasks = experiment.search, experiment.budget, experiment.tasks
     sizes = [_size(each, len(tasks)) for each in experiment.algorithms.values()]
-    steps = [experiment.jobs[key].steps for key in experiment.jobs if key.stage == "search"]
-    length = " to ".join(f"{each:,}" for each in sorted({min(steps), max(steps)}))
+    steps = [job.steps for key, job in experiment.jobs.items() if key.stage == "search" and job.asked_steps]
+    length = " to ".join(f"{each:,}" for each in sorted({min(steps), max(steps)} if steps else ()))
     where = listing(tasks, 6) if search.tasks else search.host
     if search.algorithms:
         each = "; ".join(f"{name}, {size}" for name, size in zip(search.algorithms, sizes, strict=True))
-        text = f"On {where}, in runs of {length} steps: {each}. That is "
+        setting = ", ".join([f"On {where}" if where else "Commands", *[f"in runs of {length} steps"] * bool(length)])
+        text = f"{setting}: {each}. That is "
     else:
-        text = f"{search.algorithm} on {where}: {sizes[0]} × {length} steps, "
+        text = f"{search.algorithm}{f' on {where}' * bool(where)}: {sizes[0]}{f' × {length} steps' * bool(length)}, "
     text += f"{'raced in at most ' * bool(search.race)}{count(budget['search'], 'run')}"
     if search.confirm:
         text += f", then {'at most ' * bool(search.decide)}{budget['confirm']:,} to confirm"

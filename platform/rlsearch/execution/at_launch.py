@@ -3,10 +3,11 @@
 import os
 from collections import deque
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import replace
 from pathlib import Path
 
+from rlsearch.execution.command.code_copy import copy_of
 from rlsearch.runs.record import JobKey
 from rlsearch.spec import code, usercode
 from rlsearch.spec.job import Job
@@ -27,15 +28,21 @@ def as_launched(jobs: dict[JobKey, Job]) -> Iterator[dict[JobKey, Job]]:
     if folder is None or not any(job.foreign for job in jobs.values()):
         yield jobs
         return
+    below = set(_modules_below(folder))
+    imported: set[Path] = set()
+    started: set[Path] = set()
     with usercode.inside(folder):
-        needed = {file for job in jobs.values() for file in code.source_files(job)}
+        for job in jobs.values():
+            (started if job.command else imported).update(code.source_files(job), below)
     sources = {}
-    for file in {*needed, *_modules_below(folder)}:
+    for file in imported:
         with suppress(OSError):
             if file.suffix == ".py":
                 sources[os.path.abspath(file)] = file.read_bytes()
-    kept = launched(folder, sources)
-    yield {key: replace(job, folder=kept) for key, job in jobs.items()}
+    roots = {(folder / place).resolve() for job in jobs.values() if job.command for place in job.command.import_roots}
+    with copy_of(started, roots) if started else nullcontext() as copy:
+        kept = launched(folder, sources, copy)
+        yield {key: replace(job, folder=kept) for key, job in jobs.items()}
 
 
 def _modules_below(folder: Path) -> Iterator[Path]:

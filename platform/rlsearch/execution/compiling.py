@@ -18,7 +18,7 @@ _SHIPPED += ("epsilon-greedy", "r-max", "beb", "zeta-r-max", "zeta-eb")
 
 def compile_kernels(job: Job, on_start: Callable[[], None] = lambda: None) -> None:
     """`on_start` is called, once, if there is anything to compile rather than to load from the cache."""
-    if catalog.is_own(job.algorithm_name):
+    if job.command or catalog.is_own(job.algorithm_name):
         return
     from numba.core import event
 

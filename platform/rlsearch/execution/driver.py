@@ -75,6 +75,8 @@ class Driver:
                 self._session.add(record)
             self._has_numbers |= record.status in ("ok", "diverged")
             self._failures_left -= record.status == "failed"
+            if not self._has_numbers and record.ends_search:
+                raise SearchError(f"The search stopped. {failure(self._study.folder, record.key, record.error)}")
             if not self._has_numbers and self._failures_left <= 0:
                 raise SearchError(
                     f"The first runs all failed, so the search stopped. The last, {record.key.config} with seed "

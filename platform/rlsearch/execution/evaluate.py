@@ -12,6 +12,7 @@ import pandas as pd
 
 from rlsearch.errors import InputError, Interrupted, SearchError
 from rlsearch.execution.user import User
+from rlsearch.execution.video import FORMATS, film, require_filmable
 from rlsearch.results.policies import Stored, fitted, stored_policies
 from rlsearch.runs.episodes import Episode, play
 from rlsearch.runs.time_limit import episode_limit
@@ -38,6 +39,7 @@ def evaluate_policies(
     address: str | None,
     user: User,
     task: str | None = None,
+    video: str | Path | None = None,
 ) -> pd.DataFrame:
     """See `rlsearch.evaluate`."""
     if top is not None and top < 1:
@@ -56,9 +58,13 @@ def evaluate_policies(
     if address and not job.host.device:
         raise InputError(f"--address names the cluster of an arm, and {job.host_name} is tried on this machine")
     stored = [fitted(each, job) for each in stored]
-    file = None if picture is None else _writable(Path(picture).expanduser())
+    file = None if picture is None else _writable(picture, "--picture", PICTURE_FORMATS)
+    video_file = None if video is None else _writable(video, "--video", FORMATS)
+    if video_file:
+        require_filmable(video_file, job, stored[0].key.seed)
 
-    work = partial(_play_all, job, stored, episodes, cut if isinstance(cut, int) else 0)
+    cut = cut if isinstance(cut, int) else 0
+    work = partial(_play_all, job, stored, episodes, cut)
     if job.host.device:
         from rlsearch.execution.ray.connect import joined
         from rlsearch.execution.robot.client import use_device
@@ -79,7 +85,15 @@ def evaluate_policies(
 
         title = f"{config} on {table.attrs['where']}"
         table.attrs["picture"] = draw_paths(file, title, [each.key.seed for each in stored], played, job.host_params)
+    if video_file:
+        [filmed] = [each for each in stored if each.key == best.key]
+        seed = filmed.key.seed
+        table.attrs["video"] = film(video_file, job, filmed.policy, seed, _episode_seeds(seed, episodes), cut)
     return table
+
+
+def _episode_seeds(run_seed: int, episodes: int) -> list[int | None]:
+    return [episode_seed(run_seed), *[None] * (episodes - 1)]
 
 
 def episode_seed(run_seed: int) -> int:
@@ -87,13 +101,14 @@ def episode_seed(run_seed: int) -> int:
     return int(np.random.default_rng(run_seed).integers(2**31, 2**32))
 
 
-def _writable(file: Path) -> Path:
-    if file.suffix.lower() not in PICTURE_FORMATS:
-        raise InputError(f"--picture should end in one of {', '.join(PICTURE_FORMATS)}, got '{file}'")
+def _writable(given: str | Path, flag: str, formats: tuple[str, ...]) -> Path:
+    file = Path(given).expanduser()
+    if file.suffix.lower() not in formats:
+        raise InputError(f"{flag} should end in one of {', '.join(formats)}, got '{file}'")
     place = next(path for path in (file, *file.absolute().parents) if path.exists())
     if place.is_dir() == (place == file) or not os.access(place, os.W_OK):
-        raise InputError(f"{file} can't be written. Name another file with --picture")
-    require_marked(file, MAKER.encode(), "Move it away, or name another file with --picture")
+        raise InputError(f"{file} can't be written. Name another file with {flag}")
+    require_marked(file, MAKER.encode(), f"Move it away, or name another file with {flag}")
     return file
 
 
@@ -107,7 +122,7 @@ def _play_all(job: Job, stored: list[Stored], episodes: int, cut: int) -> tuple[
             for group in groups:
                 with closing(job.make_env(group[0].key.seed)) as env:
                     for key, _, policy in group:
-                        seeds = [episode_seed(key.seed), *[None] * (episodes - 1)]
+                        seeds = _episode_seeds(key.seed, episodes)
                         played.append([play(policy, env, seed, episode_limit(env, cut)) for seed in seeds])
                     emulated = getattr(env.unwrapped, "emulated", False) is True
     except InputError as error:

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
-from rlsearch.errors import Diverged, InputError, Interrupted, suggest
+from rlsearch.errors import Diverged, Failed, InputError, Interrupted, suggest
 from rlsearch.execution.clean_start import clean_start
 from rlsearch.execution.run_folder import RunFolder, printing_to
 from rlsearch.runs.failures import described
@@ -67,7 +67,7 @@ def make_run(job: Job, request: RunRequest, on_live: Callable[[Live], None], fol
 def _train(job: Job, request: RunRequest, on_live: Callable[[Live], None], folder: Callable[[], Path]) -> RunRecord:
     started, started_at = time.monotonic(), time.time()
     next_look = started + LIVE_EVERY
-    error = None
+    error, ends_search = None, False
 
     def on_progress(run: Run) -> None:
         nonlocal next_look
@@ -100,6 +100,8 @@ def _train(job: Job, request: RunRequest, on_live: Callable[[Live], None], folde
         status, error = "diverged", str(cause)
     except Interrupted as cause:
         status, error = "interrupted", str(cause)
+    except Failed as cause:
+        status, error, ends_search = "failed", Secrets().hide_known(str(cause)), cause.ends_search
     except TimeLimit as cause:
         status, error = "failed", str(cause)
     except (Exception, SystemExit) as cause:
@@ -107,6 +109,7 @@ def _train(job: Job, request: RunRequest, on_live: Callable[[Live], None], folde
         status, error = "failed", Secrets().hide_known(_describe(cause, job.folder))
 
     record = RunRecord(request.key, job.host_name, status, episodes=run.episodes, curves=_curves(run), error=error)
+    record.ends_search = ends_search
     if status == "ok":
         _score(record, run, job.objective)
     record.details = {**run.details, "started": started_at, **machine()}

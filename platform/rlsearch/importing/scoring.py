@@ -9,7 +9,7 @@ import numpy as np
 from rlsearch.errors import InputError, suggest
 from rlsearch.importing.sheet import plain
 from rlsearch.runs.record import Series
-from rlsearch.runs.scores import return_curve, return_scores
+from rlsearch.runs.scores import return_curve, return_scores, step_mean
 from rlsearch.spec.search import MAX_STEPS
 from rlsearch_analysis.phrases import listing
 
@@ -76,18 +76,6 @@ def score(curves: Mapping[str, Series], metric: str, by_steps: bool = True) -> S
     if not len(curve.steps):
         return Scored(curve, Series.of(), {})
     return Scored(curve, Series.of(), return_scores(curve) | ({"average_return": step_mean(curve)} if by_steps else {}))
-
-
-def step_mean(curve: Series) -> float:
-    """A curve's mean over its steps: each point stands for those since the point before.
-
-    For evenly spaced points that is their plain mean. Otherwise the first stands for no more steps than the second.
-    """
-    steps, at = np.unique(curve.steps, return_inverse=True)
-    values, gaps = np.bincount(at, curve.values) / np.bincount(at), np.diff(steps)
-    if len(np.unique(gaps)) <= 1:
-        return float(values.mean())
-    return float(np.average(values, weights=np.append(np.clip(steps[0], 0, gaps[0]), gaps)))
 
 
 def episodes_in(curves: Mapping[str, Series], metric: str) -> Series | None:

@@ -69,7 +69,7 @@ class Experiment:
     folder: Path | None
     """Where the user's modules and relative paths start; None for a search that can have none."""
     spaces: dict[JobKey, tuple[gymnasium.Space, gymnasium.Space]] = field(default_factory=dict)
-    """Each job's observations and actions."""
+    """Each job's observations and actions. A command's are unknown."""
 
     @property
     def tasks(self) -> list[str]:
@@ -91,7 +91,8 @@ class Experiment:
 
     @cached_property
     def secrets(self) -> Secrets:
-        return Secrets(self.search.model_dump(include=MAY_HOLD_SECRETS))
+        commands = [job.command.named_values for job in self.jobs.values() if job.command]
+        return Secrets([self.search.model_dump(include=MAY_HOLD_SECRETS), commands])
 
     def resources(self, key: JobKey, params: dict[str, Any]) -> dict[str, float]:
         """What one run asks of Ray."""
@@ -99,7 +100,7 @@ class Experiment:
         asked: dict[str, float] = {"CPU": 1}
         with suppress(InputError):  # A proposal whose values don't go together fails as a run, not here.
             checked = job.params(params)
-            memory = job.algorithm.memory(checked, *self.spaces[key], job.steps)
+            memory = job.algorithm.memory(checked, *self.spaces[key], job.steps) if key in self.spaces else 0
             asked = {"memory": _in_units(memory), **job.algorithm.resources(checked)}
         asked = {**asked, **self.algorithms[key.algorithm].search.resources}
         return {name: amount for name, amount in asked.items() if amount}

@@ -1,6 +1,7 @@
 """Whole episodes of a policy, on any environment."""
 
 import math
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import gymnasium
@@ -33,3 +34,15 @@ def play(policy: Policy, env: gymnasium.Env, seed: int | None, limit: int) -> Ep
     if not math.isfinite(total):
         raise Diverged(f"an episode's return is {total}")
     return Episode(total, steps) if target is None else Episode(total, steps, np.array(path), np.array(target))
+
+
+def steps_of(policy: Policy, env: gymnasium.Env, seed: int | None, limit: int) -> Iterator[int]:
+    """The episode that `play` plays, with a pause at its start and after each step."""
+    policy.reset()
+    observation, _ = env.reset(seed=seed)
+    yield 0
+    for step in range(1, limit + 1):
+        observation, _, terminated, truncated, _ = env.step(policy(observation))
+        yield step
+        if terminated or truncated:
+            break

@@ -8,6 +8,11 @@ from numpy.typing import ArrayLike
 
 Status = Literal["ok", "diverged", "failed", "interrupted"]
 
+CURVES = "curves"
+"""In a run's details, a digest of its curves."""
+PLAIN_CURVES = "plain_curves"
+"""The same where they are so plain that two seeds may agree by chance, such as one score of 500."""
+
 
 class JobKey(NamedTuple):
     """One algorithm on one task, in one stage. Their names are empty unless the search has `tasks` or `algorithms`."""
@@ -102,3 +107,5 @@ class RunRecord:
     code: dict[str, dict[str, Any]] = field(default_factory=dict)
     """The sources and libraries that it loaded. The study keeps them with its setting."""
     output: Output | None = None
+    ends_search: bool = False
+    """See `errors.Failed`."""

@@ -33,3 +33,15 @@ def return_curve(episodes: Series, end: int) -> Series:
 
 def return_scores(curve: Series) -> dict[str, float]:
     return {"average_return": float(curve.values.mean()), "final_return": float(curve.values[-1])}
+
+
+def step_mean(curve: Series) -> float:
+    """A curve's mean over its steps: each point stands for those since the point before.
+
+    For evenly spaced points that is their plain mean. Otherwise the first stands for no more steps than the second.
+    """
+    steps, at = np.unique(curve.steps, return_inverse=True)
+    values, gaps = np.bincount(at, curve.values) / np.bincount(at), np.diff(steps)
+    if len(np.unique(gaps)) <= 1:
+        return float(values.mean())
+    return float(np.average(values, weights=np.append(np.clip(steps[0], 0, gaps[0]), gaps)))

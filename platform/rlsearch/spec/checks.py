@@ -15,6 +15,8 @@ from rlsearch.errors import InputError, suggest
 from rlsearch.runs.seeds import run_seed
 from rlsearch.runs.validation import respell, validate, within
 from rlsearch.spec import code, drawn_hosts, usercode
+from rlsearch.spec.command import Command
+from rlsearch.spec.command_checks import check_command
 from rlsearch.spec.distributions import holds_a_distribution
 from rlsearch.spec.job import Job, with_paths
 from rlsearch.spec.limits import check_size
@@ -26,7 +28,7 @@ from rlsearch.study.secrets import Secrets, restore
 
 MAX_FILE_BYTES = 2**30
 _MOST_HOSTS_BUILT = 100
-MAY_HOLD_SECRETS = {"params", "configs", "host_params", "confirm", "optuna", "tasks", "algorithms"}
+MAY_HOLD_SECRETS = {"params", "configs", "host_params", "confirm", "optuna", "tasks", "algorithms", "command"}
 
 
 @dataclass
@@ -45,7 +47,7 @@ class CheckedSearch:
         """Refuse the search unless its algorithm can run each of `configs` on each stage's host."""
         for stage, job in self.jobs.items():
             with usercode.inside(job.folder):
-                for same_host in _by_host_params(job, configs):
+                for same_host in () if job.command else _by_host_params(job, configs):
                     self.spaces[stage] = _check_fit(job, run_seed(self.search.seed, stage, 0), same_host)
 
 
@@ -71,6 +73,8 @@ def check_search(search: Search, base: Path) -> CheckedSearch:
             whole_batches=search.whole_batches,
             wrappers=tuple(map(str, search.wrappers)),
         )
+        with within("command"):
+            job.command = Command.of(search.command, search.resources.get("CPU", 1)) if search.command else None
         for wrapper in job.wrappers:
             with within("wrappers"):
                 if not catalog.is_own(wrapper) or not callable(job.load(wrapper)):
@@ -89,11 +93,14 @@ def check_search(search: Search, base: Path) -> CheckedSearch:
                 jobs["confirm"], search = _confirmation(search, search.confirm, jobs["search"], base)
         with within("params"):
             space = Space(search.params, algorithm.params, lambda drawn: jobs["search"].checked(fixed | drawn))
+        if job.command:
+            with within("command"):
+                check_command(search, space, jobs)
         search = search.changed(
             params=space.filled_in(search.configs),
             configs=as_data(search.configs),
             host_params=fixed,
-            steps=jobs["search"].steps,
+            steps=jobs["search"].asked_steps,
             objective=job.objective,
             optuna=search.optuna or search.searcher == "optuna",
         )
@@ -133,7 +140,7 @@ def _folder(search: Search, base: Path) -> Path | None:
         raise InputError(f"folder: there is no folder {folder}")
     names: list[str] = []
     search.with_references(lambda name, field: names.append(name) or name)  # type: ignore[func-returns-value]
-    if not any(name.startswith(("gym:", "sb3:")) or catalog.is_own(name) for name in names):
+    if not search.command and not any(name.startswith(("gym:", "sb3:")) or catalog.is_own(name) for name in names):
         return None
     return folder
 
@@ -185,7 +192,7 @@ def _confirmation(search: Search, confirm: Confirm, job: Job, base: Path) -> tup
     job = on_host(job, host, given, confirm.steps or job.steps, base)
     job.drawn -= respell(confirm.host_params or {}, job.host.params.model_fields).keys()
     fixed = job.host_params_of({})
-    filled = {"seeds": confirm.seeds or search.seeds, "steps": job.steps, "host": host, "host_params": fixed}
+    filled = {"seeds": confirm.seeds or search.seeds, "steps": job.asked_steps, "host": host, "host_params": fixed}
     return job, search.changed(confirm={"top": confirm.top, **filled})
 
 

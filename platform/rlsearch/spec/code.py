@@ -5,6 +5,7 @@ The driver reads it from disk before a search, to compare with the study. Each w
 
 import ast
 import hashlib
+import os
 import re
 import sys
 from collections.abc import Iterable, Iterator, Mapping
@@ -48,6 +49,8 @@ _as_loaded: WeakKeyDictionary[ModuleType, _Source] = WeakKeyDictionary()
 
 def on_disk(job: Job, earlier: Mapping[str, Any]) -> Code:
     """What runs would be made with now. That includes whatever `earlier` ones loaded, if it can still be found."""
+    if job.command:
+        return {"sources": job.command.sources, "libraries": job.command.libraries}
     names = (name for name in earlier.get("sources", ()) if name.endswith((".py", ".so")))
     modules = [name.partition(".")[0].removesuffix("/__init__").replace("/", ".") for name in names]
     code = _code(job, [*job.modules, *modules], loaded=False)
@@ -59,7 +62,54 @@ def on_disk(job: Job, earlier: Mapping[str, Any]) -> Code:
 
 def source_files(job: Job) -> list[Path]:
     """The user's files that its runs import, as far as that shows beforehand."""
+    if job.command and job.folder:
+        return [Path(os.path.normpath(job.folder / name)) for name in job.command.sources]
     return [file for module, file, _ in _reached(job.modules, loaded=False) if file and is_users(module, file)]
+
+
+class ScriptCode(NamedTuple):
+    digests: dict[Path, str]
+    libraries: dict[str, str]
+    roots: list[Path]
+    """Where the user's packages lie that are found through an editable install or the like."""
+
+
+def of_scripts(scripts: list[Path], modules: list[str], places: list[Path], is_our_python: bool) -> ScriptCode:
+    """What another Python imports for `scripts` and `modules`, with `places` on its path.
+
+    If it is not ours, we know only of the files that lie there, or beside a script.
+    """
+    places = [*(script.parent for script in scripts), *places]
+    read = {script: _read(script.stem, script) for script in scripts}
+    digests = {script: source.digest for script, source in read.items()}
+    libraries: set[str] = set()
+    roots = []
+    waiting, seen = [*modules, *(name for source in read.values() for name in source.imports)], set()
+    while waiting:
+        if (module := waiting.pop()) in seen or not module:
+            continue
+        seen.add(module)
+        waiting.append(module.rpartition(".")[0])
+        top, path = module.partition(".")[0], module.replace(".", "/")
+        near = (file for place in places for file in (place / path / "__init__.py", place / f"{path}.py"))
+        if not (file := next(filter(Path.is_file, near), None)):
+            if not is_our_python or not (file := file_of(module)):
+                continue
+            if not is_users(module, file) or file.suffix != ".py":
+                libraries.update(() if top in _NOT_OF_A_RUN else _distributions(top))
+                continue
+            root = file.parents[module.count(".") + (file.stem == "__init__")]
+            if root == Path.cwd():  # It is on our path only while we are inside the search's folder.
+                continue
+            roots.append(root)
+        source = _read(module, file)
+        digests[file.resolve()] = source.digest
+        waiting += source.imports
+    return ScriptCode(digests, _versions(sorted(libraries)), roots)
+
+
+def digest_of(file: Path) -> str:
+    return _digest(file.read_bytes())
 
 
 def imports(job: Job, library: str) -> bool:

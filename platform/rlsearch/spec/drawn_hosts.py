@@ -1,34 +1,16 @@
 """Parameters of the host that differ between configurations. They are searched and stored as `host_params.NAME`."""
 
-from collections.abc import Mapping
 from typing import Any
 
 from rlsearch.errors import InputError
 from rlsearch.runs.contracts import Host
-from rlsearch.runs.nesting import flatten, nest
+from rlsearch.runs.nesting import flatten
 from rlsearch.runs.validation import respell, within
 from rlsearch.spec.distributions import holds_a_distribution
+from rlsearch.spec.host_values import GROUP
 from rlsearch.spec.notation import as_data
 from rlsearch.spec.other_notations import refuse_others
 from rlsearch.spec.search import Search
-
-GROUP = "host_params"
-
-
-def split(values: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
-    """A configuration's values for the algorithm, and those for the host, each nested."""
-    nested = nest(values)
-    of_host = nested.pop(GROUP, {})
-    return nested, of_host
-
-
-def for_host(host: Host, values: Mapping[str, Any], fixed: Mapping[str, Any]) -> dict[str, Any]:
-    """Those of a configuration's values that `host` takes, and that the stage hasn't `fixed`."""
-    takes_any = host.params.model_config.get("extra") == "allow"
-    given = split(values)[1].items()
-    return {
-        name: value for name, value in given if name not in fixed and (takes_any or name in host.params.model_fields)
-    }
 
 
 def names_in(search: Search) -> frozenset[str]:

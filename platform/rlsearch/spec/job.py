@@ -7,16 +7,19 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields
 from functools import cache, cached_property
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Any
 
 import gymnasium
 from gymnasium.envs.registration import EnvSpec
 
 from rlsearch import catalog
-from rlsearch.runs.contracts import Algorithm, Device, Host
+from rlsearch.runs.contracts import Algorithm, AnyParameters, Device, Host
 from rlsearch.runs.seeds import Seeds
 from rlsearch.runs.validation import validate
-from rlsearch.spec import drawn_hosts, usercode
+from rlsearch.spec import host_values, usercode
+from rlsearch.spec.command import Command
+from rlsearch.spec.search import MAX_STEPS
 from rlsearch.spec.wrappers import wrapped
 from rlsearch.study.outputs import Destination
 from rlsearch_hosts.parameters import Parameters
@@ -46,16 +49,22 @@ class Job:
     """How many of the algorithm's `revised_on` hold for this host."""
     drawn: frozenset[str] = frozenset()
     """The `host_params` that each configuration has its own values for. Those here serve work that has none."""
+    command: Command | None = None
+    """What makes its runs, in the place of an algorithm of ours. Its host is then only a name to pass on."""
 
     def __getstate__(self) -> dict[str, Any]:
         return {item.name: getattr(self, item.name) for item in fields(self)}
 
     @cached_property
     def algorithm(self) -> Algorithm:
+        if self.command:
+            return resolve_name(catalog.COMMAND)(self)
         return catalog.algorithm(self.algorithm_name, self.load)
 
     @cached_property
     def host(self) -> Host:
+        if self.command:
+            return Host(AnyParameters, _no_environment, steps=MAX_STEPS)
         if isinstance(spec := self.objects.get(self.host_name), EnvSpec):
             gymnasium.registry.setdefault(spec.id, spec)
         return catalog.host(self.host_name, self.load)
@@ -68,16 +77,21 @@ class Job:
     @cached_property
     def foreign(self) -> bool:
         """Whether its runs use code other than ours and Gymnasium's, which may print or leave things behind."""
-        if self.host_name.startswith("gym:"):
+        if self.host_name.startswith("gym:") and not self.command:
             entry_point = getattr(self.objects.get(self.host_name), "entry_point", None)
             if not str(entry_point).startswith(("gymnasium.", "rlsearch_hosts.")):
                 return True
         return any(map(catalog.is_own, self.code_names)) or self.algorithm.foreign
 
     @property
+    def asked_steps(self) -> int | None:
+        """A command may decide its own length."""
+        return None if self.command and self.steps == MAX_STEPS else self.steps
+
+    @property
     def code_names(self) -> list[str]:
         """The names of all that a run is made with."""
-        return [self.algorithm_name, self.host_name, *self.wrappers]
+        return [] if self.command else [self.algorithm_name, self.host_name, *self.wrappers]
 
     @property
     def device(self) -> Device:
@@ -87,19 +101,19 @@ class Job:
 
     def given(self, values: dict[str, Any]) -> list[Any]:
         """All that a run with these `values` is told, as nested data."""
-        return [values, self.host_params]
+        return [values, self.host_params, self.command and self.command.named_values]
 
     def load(self, reference: str) -> Any:
         return self.objects[reference] if reference in self.objects else usercode.load(reference)
 
     def params(self, values: dict[str, Any]) -> Parameters:
         """A configuration's stored values, as the algorithm takes them."""
-        return validate(self.algorithm.params, drawn_hosts.split(values)[0])
+        return validate(self.algorithm.params, host_values.split(values)[0])
 
     def host_params_of(self, values: Mapping[str, Any]) -> dict[str, Any]:
         """For the configuration that has these values."""
         fixed = {name: value for name, value in self.host_params.items() if name not in self.drawn}
-        return fixed | drawn_hosts.for_host(self.host, values, fixed)
+        return fixed | host_values.for_host(self.host, values, fixed)
 
     def make_env(self, seed: int, values: Mapping[str, Any] | None = None) -> gymnasium.Env:
         """`values` are a configuration's."""
@@ -119,6 +133,10 @@ class Job:
             file.parent.mkdir(parents=True, exist_ok=True)
             file.write_bytes(self.files[name])
         return str(file)
+
+
+def _no_environment(params: Parameters, seeds: Seeds) -> gymnasium.Env:
+    raise ValueError("a command makes its own environments")
 
 
 def with_paths(host: Host, params: dict[str, Any], change: Callable[[str], str]) -> dict[str, Any]:

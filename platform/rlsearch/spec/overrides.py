@@ -52,7 +52,7 @@ def _set(search: Search, key: str, value: Any) -> Search:
     data = {name: getattr(data, name) for name in data.model_fields_set} if isinstance(data, Parameters) else data
     # Built-in names may be in any letter case. In the user's own, `n` and `N` may be two.
     owner = {"params": search.algorithm, "host_params": search.host}.get(field, "built-in")
-    spell = str.lower if isinstance(owner, str) and ":" not in owner else str
+    spell = str.lower if isinstance(owner, str) and ":" not in owner and not search.command else str
     rest = next((name for name in data if spell(name) == spell(rest)), rest)
     changes: dict[str, Any] = {field: _with(data, rest, value)}
     if field == "params":
@@ -76,7 +76,8 @@ def _set_in_part(search: Search, field: str, path: str, value: Any) -> Search:
     if key.lower() in entry:
         entry[key.lower()] = value
     else:
-        alone = {"algorithm": name, "host": name} | {k: v for k, v in entry.items() if v and k in Search.model_fields}
+        alone = {"algorithm": None if entry.get("command") else name, "host": name}
+        alone |= {k: v for k, v in entry.items() if v and k in Search.model_fields}
         group = key.partition(".")[0].lower()
         changed = _set(Search(**alone), key, value)
         entry |= {each: getattr(changed, each) for each in (group, "configs") if each in entry}

@@ -7,7 +7,7 @@ from typing import Any
 from rlsearch import catalog
 from rlsearch.errors import InputError, as_input_error
 from rlsearch.runs.validation import within
-from rlsearch.spec import drawn_hosts, usercode
+from rlsearch.spec import command, drawn_hosts, usercode
 from rlsearch.spec.search import AlgorithmEntry, Confirm, Search, Task
 from rlsearch_analysis.results import check_range
 
@@ -30,6 +30,9 @@ def split(search: Search) -> Parts:
         for task, part in own_parts.items():
             with named_in_errors("", task):
                 drawn_hosts.require_none_drawn(part)
+            if part.command and len(tasks) > 1:
+                with within("command"):
+                    command.Command.of(part.command).require_task()
     return found
 
 
@@ -111,7 +114,7 @@ def _of_algorithm(search: Search, name: str, entry: AlgorithmEntry) -> dict[str,
         raise InputError(f"algorithms: '{name}': a name holds no /, which parts it from its configurations' names")
     return {
         **dict(entry),
-        "algorithm": entry.algorithm or name,
+        "algorithm": entry.algorithm or (command.NAME if entry.command else name),
         "resources": {**search.resources, **entry.resources},
         "algorithms": None,
         "drawn": _drawn_for(search.drawn, name),

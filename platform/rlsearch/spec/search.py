@@ -1,6 +1,7 @@
 """`Search`: the fields of a search file."""
 
 from collections.abc import Callable
+from pathlib import PurePath
 from typing import Annotated, Any, Literal
 
 from pydantic import Field, PositiveFloat, ValidationError, ValidationInfo, field_validator
@@ -9,6 +10,7 @@ from rlsearch.catalog import SEARCHERS
 from rlsearch.errors import InputError, suggest
 from rlsearch.runs.seeds import SEEDS_PER_STAGE
 from rlsearch.runs.validation import explain, respell
+from rlsearch.spec.command import NAME as COMMAND
 from rlsearch_hosts.parameters import Parameters
 
 MAX_CONFIGS = 100_000
@@ -19,10 +21,11 @@ UNRESOLVED = "unresolved"
 MAX_PARTS = 200
 """Of `tasks`, and of `algorithms`."""
 
-_IN_THE_PLACE_OF = {"algorithms": ("algorithm", "params", "configs"), "tasks": ("host", "host_params")}
+_IN_THE_PLACE_OF = {"algorithms": ("algorithm", "command", "params", "configs"), "tasks": ("host", "host_params")}
 
 
 Reference = str | Callable[..., Any]
+CommandLine = Annotated[str, Field(min_length=1)] | Annotated[list[str], Field(min_length=1)]
 Resources = dict[str, Annotated[float, Field(ge=0)]]
 
 
@@ -56,6 +59,7 @@ class Task(Parameters):
 
 class AlgorithmEntry(Parameters):
     algorithm: Reference | None = Field(None, description="by default, the entry's own name")
+    command: CommandLine | None = None
     params: dict[str, Any] = {}
     configs: list[dict[str, Any]] = []
     resources: Resources = {}
@@ -69,6 +73,7 @@ class Search(Parameters):
     """What to search, where, and with how many runs. `docs/search-files.md` describes each field."""
 
     algorithm: Reference | None = None
+    command: CommandLine | None = None
     algorithms: dict[str, AlgorithmEntry] | None = Field(None, min_length=1, max_length=MAX_PARTS)
     host: Reference | None = None
     tasks: list[Task] | None = Field(None, min_length=1, max_length=MAX_PARTS)
@@ -104,10 +109,15 @@ class Search(Parameters):
                 f"{UNRESOLVED}: {names}: these settings of the converted file have no counterpart here. Write each in "
                 "another way, or decide to go without it, and then delete its line"
             )
+        if "command" in given and "algorithms" not in given and given.setdefault("algorithm", COMMAND) != COMMAND:
+            raise InputError("algorithm: can't stand beside command, which is the algorithm")
         try:
             super().__init__(**given)
         except ValidationError as error:
             raise InputError(explain(error, Search)) from None
+        all_commands = all(each.command for each in self.algorithms.values()) if self.algorithms else self.command
+        if all_commands and self.host is None and not self.tasks:
+            self.__dict__["host"] = ""  # A command needs none.
         for several, fields_of_one in _IN_THE_PLACE_OF.items():
             if not getattr(self, several) and getattr(self, fields_of_one[0]) is None:
                 raise InputError(f"{fields_of_one[0]}: is required")
@@ -128,6 +138,12 @@ class Search(Parameters):
             if (settings := getattr(self, group)) and (value := getattr(settings, name)):
                 fields[group] = {**dict(settings), name: change(value, f"{group}.{name}")}
         return self.changed(**fields)
+
+    @field_validator("command", mode="before")
+    @classmethod
+    def _words(cls, words: Any) -> Any:
+        """In a list, YAML reads 3 as a number, and {lr} as a mapping."""
+        return list(map(_word, words)) if isinstance(words, list | tuple) else words
 
     @field_validator("tasks", mode="before")
     @classmethod
@@ -186,10 +202,18 @@ class Search(Parameters):
         return listed
 
 
+def _word(given: Any) -> Any:
+    if isinstance(given, dict) and list(given.values()) == [None]:
+        return f"{{{next(iter(given))}}}"
+    return str(given) if isinstance(given, int | float | PurePath) else given
+
+
 def _entry(given: Any, main: str, model: type[Parameters]) -> dict[str, Any]:
     """An entry of `tasks` or `algorithms`, which may be just the value of its `main` field."""
     fields = respell(dict(given), model.model_fields) if isinstance(given, dict | model) else {main: given}
     fields = {name: value for name, value in fields.items() if value is not None}
     if "wrappers" in fields and not isinstance(fields["wrappers"], list | tuple):
         fields["wrappers"] = [fields["wrappers"]]
+    if isinstance(fields.get("command"), list | tuple):
+        fields["command"] = list(map(_word, fields["command"]))
     return fields

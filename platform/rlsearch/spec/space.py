@@ -16,7 +16,7 @@ from pydantic import TypeAdapter, ValidationError
 from rlsearch.errors import InputError, suggest
 from rlsearch.runs.nesting import flatten, is_group, nest
 from rlsearch.runs.validation import explain, instead_of, respell, validate, within
-from rlsearch.spec import drawn_hosts, sample_from
+from rlsearch.spec import host_values, sample_from
 from rlsearch.spec.distributions import (
     LEFT_OUT,
     By,
@@ -74,6 +74,8 @@ class Space:
             raise InputError(f"parameters depend on each other: {' -> '.join(error.args[1])}") from None
         self.grid = {name: d.values for name, d in self._distributions.items() if isinstance(d, Grid)}
         self.random = [name for name, d in self._distributions.items() if d.random]
+        self.needed = {need for own in needs.values() for need in own}
+        """The parameters that others depend on."""
         self.varying = [*self.random, *self.grid]
         self.computed = {name: d for name, d in self._distributions.items() if isinstance(d, Computed)}
 
@@ -153,11 +155,11 @@ class Space:
 
     def complete(self, values: Values) -> dict[str, Any]:
         """`values` checked as a whole, with every default filled in."""
-        own, of_host = drawn_hosts.split(values)
+        own, of_host = host_values.split(values)
         if of_host:
-            with within(drawn_hosts.GROUP):
+            with within(host_values.GROUP):
                 self._check_host(of_host)
-        return flatten(as_stored(validate(self._model, own))) | flatten(of_host, f"{drawn_hosts.GROUP}.")
+        return flatten(as_stored(validate(self._model, own))) | flatten(of_host, f"{host_values.GROUP}.")
 
     def filled_in(self, configs: Iterable[Mapping[str, Any]] = ()) -> dict[str, Any]:
         """`data`, with the defaults that it leaves unsaid, but for those that may differ between configurations."""
@@ -191,7 +193,7 @@ class Space:
         """Tuples stay tuples for code that declares no parameters, which gets its values as they were written."""
         declared = self._model.model_config.get("extra") == "forbid"
         return {
-            name: as_lists(value) if declared and not str(name).startswith(drawn_hosts.GROUP) else value
+            name: as_lists(value) if declared and not str(name).startswith(host_values.GROUP) else value
             for name, value in as_data(given).items()
         }
 
@@ -236,7 +238,7 @@ class Space:
     def _check(self, name: str, distribution: Distribution) -> None:
         fields = self._model.model_fields
         head = self.whole(name).split(".")[0]
-        if head not in (*fields, drawn_hosts.GROUP) and self._model.model_config.get("extra") == "forbid":
+        if head not in (*fields, host_values.GROUP) and self._model.model_config.get("extra") == "forbid":
             raise InputError(f"unknown parameter. {instead_of(head, self._model)}")
         for need in distribution.needs:
             if need not in self._distributions and need not in self._defaults:

@@ -11,10 +11,13 @@ from rlsearch import catalog
 from rlsearch.errors import InputError
 from rlsearch.runs.record import RunKey, RunRequest
 from rlsearch.runs.validation import respell, within
-from rlsearch.spec import drawn_hosts, usercode
+from rlsearch.spec import host_values, usercode
 from rlsearch.spec.checks import on_host
 from rlsearch.spec.code import modules_named
+from rlsearch.spec.command import Command
+from rlsearch.spec.command_checks import find_code
 from rlsearch.spec.job import Job, with_paths
+from rlsearch.spec.search import MAX_STEPS
 from rlsearch.study import Study, parts, secrets
 from rlsearch.study.reader import code_folder
 
@@ -33,7 +36,7 @@ def restore(study: Study, key: RunKey) -> tuple[Job, RunRequest]:
         algorithm_name=settings["algorithm"],
         host_name=stage["host"],
         host_params=stage["host_params"],
-        steps=stage["steps"],
+        steps=stage["steps"] or MAX_STEPS,
         objective=settings["objective"],
         time_limit=settings["time_limit"],
         folder=code_folder(study.folder, settings["folder"]),
@@ -42,13 +45,18 @@ def restore(study: Study, key: RunKey) -> tuple[Job, RunRequest]:
         modules=frozenset(modules_named([settings["algorithm"], stage["host"], *wrappers], {})),
         wrappers=wrappers,
     )
+    if settings.get("command"):
+        line = secrets.restore({"command": settings["command"]})["command"]
+        job.command, job.modules = Command.of(line, settings["resources"].get("CPU", 1)), frozenset()
+        with within("command"), usercode.inside(job.folder):
+            find_code(job, params)
     now = parts.on_task(study.settings, key.task)
     now = (now.get("confirm") or {}) if key.stage == "confirm" else now
     if not catalog.is_own(job.host_name) and now.get("host") == job.host_name:
         # The address that the run had may be another machine's by now.
         job.host_params = job.host_params | {k: v for k, v in now["host_params"].items() if k in job.host.incidental}
     job.host_params = secrets.restore(job.host_params)
-    job.drawn = frozenset(drawn_hosts.split(params)[1].keys() - job.host_params.keys())
+    job.drawn = frozenset(host_values.split(params)[1].keys() - job.host_params.keys())
     return job, RunRequest(key, secrets.restore(params))
 
 
@@ -77,7 +85,7 @@ def host_job(study: Study, key: RunKey, host: str | None, changes: Mapping[str, 
         with within("host"):
             fields = job.host.params.model_fields
         kept = stage["host_params"] if stage else catalog.carried_over(settings["host_params"], host)
-        kept = kept | drawn_hosts.for_host(job.host, study.origin(key)[1], kept if stage else {})
+        kept = kept | host_values.for_host(job.host, study.origin(key)[1], kept if stage else {})
         given = {**with_paths(job.host, kept, lambda name: str(copies / name)), **respell(changes, fields)}
         given = secrets.restore(given)
         if job.host.device and "address" in fields and fields["address"].is_required() and "address" not in given:

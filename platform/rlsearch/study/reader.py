@@ -13,7 +13,7 @@ import pandas as pd
 from rlsearch.errors import InputError, suggest
 from rlsearch.runs.record import JobKey, Output, RunKey, RunRecord, Series
 from rlsearch.runs.scores import FALLBACK, has_own_score
-from rlsearch.study import decisions, lock, merging, parts, tables
+from rlsearch.study import decisions, lock, merging, parts, same_curves, tables
 from rlsearch.study.opening import open_to_read
 from rlsearch.study.schema import DATABASE, KEY, LIVE, unpack_arrays, unpack_series, unpack_values
 from rlsearch.study.setting import Setting, differences
@@ -182,9 +182,10 @@ class Study:
             any(launch.settings.get("race") for launch in launches)
             and runs[runs["stage"] == "search"].groupby("config").size().nunique() > 1
         )
+        firsts = self._first_seeds()
         return Results(
-            runs=merging.as_one(runs, runs, same_as),
-            curves=merging.as_one(tables.current_curves(self.db, parts=self._parts()), runs, same_as)
+            runs=_as_ranked(runs, runs, same_as, firsts),
+            curves=_as_ranked(tables.current_curves(self.db, parts=self._parts()), runs, same_as, firsts)
             if curves
             else None,
             configs={name: row.params for name, row in rows.items() if not row.same_as and name not in outdated},
@@ -204,6 +205,7 @@ class Study:
                 *self.recall("cautions", []),
                 *self._left_out(Counter(run[1:] for run in earlier)),
                 *merging.explain(runs, same_as),
+                *same_curves.explain(firsts),
                 *self._past_steps(),
                 *self._cut_episodes(),
             ],
@@ -222,6 +224,12 @@ class Study:
             "margin": settings.get("margin"),
             "rounds": decision_rounds(decide["max_seeds"], settings["confirm"]["seeds"]) if decide else [],
         }
+
+    def _first_seeds(self) -> pd.DataFrame | None:
+        settings = self.settings
+        if not any(each.get("command") for each in (settings, *(settings.get("algorithms") or {}).values())):
+            return None
+        return same_curves.first_seeds(self.db, "task" in self._parts())
 
     def _parts(self) -> list[str]:
         """Which of the columns `task` and `algorithm` the search has names for."""
@@ -277,7 +285,8 @@ class Study:
         wanted, same_as = set(configs), self.same_as()
         names = [*wanted, *(name for name in same_as if same_as[name] in wanted)]
         curves = tables.current_curves(self.db, names, self._parts())
-        return merging.as_one(curves, self.runs(), same_as) if same_as else curves
+        firsts = self._first_seeds()
+        return _as_ranked(curves, self.runs(), same_as, firsts) if same_as or firsts is not None else curves
 
     def keys(self, config: str) -> list[RunKey]:
         """The runs of `config` under any setting, in order."""
@@ -373,6 +382,14 @@ class Study:
         if row := self.db.execute(query, key[:5]).fetchone():
             return row
         raise InputError(f"{self.folder}: no {key.stage} run of '{key.config}' with seed {key.seed}")
+
+
+def _as_ranked(
+    table: pd.DataFrame, runs: pd.DataFrame, same_as: Mapping[str, str], firsts: pd.DataFrame | None
+) -> pd.DataFrame:
+    """`table`, which has rows for some of `runs`, with what is one run or one configuration counted once."""
+    table, runs = same_curves.as_repeats(table, runs, firsts), same_curves.as_repeats(runs, runs, firsts)
+    return merging.as_one(table, runs, same_as)
 
 
 def code_folder(study: Path, stored: str | None) -> Path | None:

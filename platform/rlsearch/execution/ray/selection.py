@@ -55,7 +55,8 @@ def select(jobs: Iterable[Job], params: Any) -> Selection | None:
     with usercode.inside(folder):
         needed = {file for job in jobs for file in code.source_files(job) if file.is_relative_to(folder)}
     in_a_script = any(name.startswith("__main__:") for job in jobs for name in job.code_names)
-    texts = set(texts_in([params, *(job.host_params for job in jobs)], keys=False))
+    texts = set(texts_in([params, *(job.given({}) for job in jobs)], keys=False))
+    in_a_script |= any("source" in job.command.placeholders for job in jobs if job.command)
     named = {path for text in texts if folder in (path := Path(os.path.normpath(folder / text))).parents}
     named = {path for path in named if os.path.exists(path)}
     if not (needed or in_a_script or named):

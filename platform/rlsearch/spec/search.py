@@ -14,6 +14,7 @@ from rlsearch.spec.command import NAME as COMMAND
 from rlsearch_hosts.parameters import Parameters
 
 MAX_CONFIGS = 100_000
+MAX_BUDGET = 10_000
 MAX_RUNS = 2_000_000
 MAX_STEPS = 10**10
 UNRESOLVED = "unresolved"

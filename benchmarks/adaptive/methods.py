@@ -1,0 +1,54 @@
+"""Our own methods in the replay, and two plain ones. Each is told its budget, and returns the row that it picks."""
+
+from collections import deque
+
+import numpy as np
+
+from benchmarks.adaptive.table import CHECKPOINTS, SEEN, Table
+from rlsearch import Advisor
+from rlsearch.planning.race import SuccessiveHalving
+from rlsearch.spec.search import Race
+
+
+def adaptive(table: Table, budget: int, ahead: int = 0) -> int:
+    """`ahead` is how many of the latest runs haven't ended when a batch is chosen."""
+    advisor = Advisor({}, budget, CHECKPOINTS, SEEN, table.seed, candidates=table.rows)
+    running: deque = deque()
+    while (requests := advisor.ask()) or running:
+        running += requests
+        while len(running) > (ahead if requests else 0):
+            request = running.popleft()
+            curve = table.run(table.rows.index(request.params), request.seed, request.until)
+            advisor.tell(request, range(1, request.until + 1), curve)
+    return table.rows.index(advisor.best().params)
+
+
+def adaptive_in_parallel(table: Table, budget: int) -> int:
+    """As in a search, which keeps workers busy while it chooses."""
+    return adaptive(table, budget, ahead=8)
+
+
+def random(table: Table, budget: int) -> int:
+    return int(np.argmax([table.run(row, 0)[-1] for row in range(budget)]))
+
+
+def successive_halving(table: Table, budget: int) -> int:
+    """Over steps: a third goes on after one checkpoint and after three, at no extra cost."""
+    alive = list(range(min(len(table.rows), int(budget * CHECKPOINTS / (1 + 2 / 3 + 7 / 9)))))
+    for until in (1, 3, CHECKPOINTS):
+        alive.sort(key={row: -table.run(row, 0, until)[-1] for row in alive}.__getitem__)
+        alive = alive[: len(alive) // 3] or alive[:1]
+    return alive[0]
+
+
+def race(table: Table, budget: int) -> int:
+    """Over seeds, with as many configurations as its default share of their runs allows."""
+    settings = Race()
+    halving = SuccessiveHalving(settings, round(budget / settings.budget / SEEN), SEEN, "max")
+    while True:
+        halving.clear()
+        for row in halving.alive:
+            for seed in range(halving.depth):
+                halving.record(row, table.run(row, seed)[-1])
+        if not halving.advance():
+            return halving.order()[0]

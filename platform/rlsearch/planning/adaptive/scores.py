@@ -1,0 +1,96 @@
+"""From what runs gave to the numbers that the model is fitted to. Higher is better throughout."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from rlsearch_analysis.scoring import failure_score
+
+_LATE_TENTHS = 4
+_JITTER_MARGIN = 1.5
+"""The points of a curve stray together, so their second differences show only part of how far they stray."""
+_CATASTROPHE = 10
+"""A run is lost if it lies this many times further below the usual score than the best lies above it."""
+_DEEPEST = 5
+"""How far below the poor runs the worst is taken to lie at most, where the best lies 1 above them."""
+
+
+class Reading(NamedTuple):
+    """What is kept of one run."""
+
+    end: float
+    """Its score; NaN if it failed or diverged."""
+    late: float
+    """The mean of the last four tenths of a curve whose end is the score. Otherwise the score again."""
+    jitter: float = np.nan
+    """The variance of a tenth of that curve about its trend, if it has enough points to tell."""
+
+    @classmethod
+    def of_score(cls, score: float) -> "Reading":
+        return cls(score, score) if np.isfinite(score) else FAILED
+
+    @classmethod
+    def of_curve(cls, steps: np.ndarray, values: np.ndarray) -> "Reading":
+        """For the end of a curve, whose `steps` rise."""
+        if not len(values) or not np.isfinite(values).all():
+            return FAILED
+        tenth = np.ceil(10 * steps / (steps[-1] or 1) - 1e-9).clip(1, 10)
+        tenths, position = np.unique(tenth, return_inverse=True)
+        means = np.bincount(position, values) / np.bincount(position)
+        # Neither the first rise nor a jump at the very end is jitter.
+        if len(middle := means[(tenths > 3) & (tenths < 10)]) < 3:
+            return cls.of_score(values[-1])
+        return cls(means[-1], means[tenths > 10 - _LATE_TENTHS].mean(), np.mean(np.diff(middle, 2) ** 2) / 6)
+
+
+FAILED = Reading(np.nan, np.nan)
+
+
+class Targets(NamedTuple):
+    y: np.ndarray
+    """Standardised, with the poorest quarter of the runs all alike, so that they don't set the scale."""
+    shortfall: np.ndarray
+    """How much worse than `y` each run that wasn't lost really was, in the same units."""
+    lost: np.ndarray
+    """Whether it failed, diverged, or scored far below all the usual runs."""
+    loss: float
+    """What such a run counts as, in the units of `y`."""
+    unit: float
+    """The difference in score that a difference of 1 in `y` stands for."""
+
+
+def targets(readings: Sequence[Reading]) -> Targets:
+    """`readings` are in the order in which their runs were chosen."""
+    scores = _steadied(*np.array(readings).T)
+    finite = scores[np.isfinite(scores)]
+    lost = ~(scores >= _lowest_usual(finite))
+    good = scores[~lost] if len(finite) else np.zeros(1)
+    floor = np.quantile(good, 0.25)
+    if floor == good.max():  # Most runs reach a ceiling, so the others are all there is to learn from.
+        floor = good.min()
+    span = (good.max() - floor) or 1
+    # Beyond some depth, a slight doubt about the risk would outweigh all that is known of the scores.
+    worst = max(failure_score(np.r_[finite, floor], "max"), floor - _DEEPEST * span)
+    # A few seeds can hide a risk, so a lost run counts as far below the worst score as that is below the best.
+    loss = worst - (floor + span - worst)
+    kept = np.maximum(good, floor)
+    centre, unit = (kept.mean(), kept.std()) if np.ptp(kept) else (floor, 1.0)
+    y = (np.where(lost, loss, np.maximum(scores, floor)) - centre) / unit
+    return Targets(y, np.where(lost, 0, np.maximum(floor - scores, 0)) / unit, lost, (loss - centre) / unit, unit)
+
+
+def _lowest_usual(scores: np.ndarray) -> float:
+    """Judged by the first runs, since later ones crowd around the best."""
+    first = scores[: max(8, len(scores) // 5)]
+    if len(first) < 4 or not (spread := scores.max() - np.median(first)):
+        return -np.inf
+    return np.median(first) - _CATASTROPHE * spread
+
+
+def _steadied(end: np.ndarray, late: np.ndarray, jitter: np.ndarray) -> np.ndarray:
+    """The end of a curve counts, but as far as only jitter parts it from the late mean, that mean says more."""
+    curves = np.isfinite(jitter)
+    spread = (end - late)[curves].var() if curves.any() else 0
+    trust = max(0, 1 - _JITTER_MARGIN * jitter[curves].mean() / spread) if spread else 1
+    return late + trust * (end - late)

@@ -11,6 +11,7 @@ import pandas as pd
 
 from rlsearch_analysis import answer_pairs, answer_tasks
 from rlsearch_analysis.confirmation import hosts_of
+from rlsearch_analysis.edges import edge_words
 from rlsearch_analysis.moments import are_level, sd_of
 from rlsearch_analysis.next_steps import next_steps
 from rlsearch_analysis.phrases import agreeing, count, exact, glance, listing, number, percent
@@ -79,9 +80,9 @@ def _standing(findings: "Findings") -> str:
         "only one": not others,
         "only good one": others == {"failed"},
         "only complete one": others <= {"failed", "incomplete"},
-        "leads the race": findings.results.raced and not fresh,
+        "leads the race": findings.results.raced and not findings.results.adaptive and not fresh,
         "leads the finalists": bool(findings.former_ahead),
-        "leads": findings.unfinished or not others <= {"worse", "failed"},
+        "leads": findings.unfinished or (findings.results.raced and not fresh) or not others <= {"worse", "failed"},
         "best confirmed": fresh,
     }
     return next((standing for standing, holds in cases.items() if holds), "best")
@@ -138,14 +139,17 @@ def _bias(findings: "Findings") -> Iterator[Statement]:
         yield from _other_picks(findings)
         yield _unbiased(findings)
     elif results.raced:
+        how = "chose its runs by their results" if results.adaptive else "was a race"
         text = (
-            "The search was a race, which gave more seeds to what did well. Its means are biased, the leader's in its "
+            f"The search {how}, which gave more seeds to what did well. Its means are biased, the leader's in its "
             "favour, and its intervals and tests are only a guide. Only fresh seeds give an unbiased figure."
         )
         yield state("raced", text)
     elif tried > 1 and (best["seeds"] == 1 or best["sd"] > 0):
         text = f"The best of {tried:,} noisy results tends to look better than it is."
         yield state("picked", f"{text} Only fresh seeds give an unbiased figure for it.", among=tried)
+    if words := edge_words(results, best["config"]):
+        yield state("edge", words, config=best["config"])
 
 
 def _unbiased(findings: "Findings") -> Statement:

@@ -63,7 +63,7 @@ def _side_line(row: pd.Series, side: str, name: str, results: Results) -> str:
         uneven = scored.groupby("task")["seed"].nunique().nunique() > 1
         notes[-1] = f"{'at least ' * uneven}{notes[-1]} on each of {len(results.task_names)} tasks"
     notes += [f"{failed} failed and counted as the worst score seen"] * bool(failed)
-    notes += ["confirmed"] * (stage == "confirm") + ["raced"] * (stage == "search" and results.raced)
+    notes += ["confirmed"] * (stage == "confirm") + [results.bias] * (stage == "search" and results.raced)
     return f"  {name}: mean {results.measure} {number(mean, spread)} ({'; '.join(notes + labels(own))})"
 
 

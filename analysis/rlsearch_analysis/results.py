@@ -6,6 +6,8 @@ from typing import Any, Literal
 
 import pandas as pd
 
+from rlsearch_analysis.adaptive import Adaptive
+
 __all__ = ["RUN_KEY", "Results"]
 
 RUN_KEY = ["config", "stage", "seed", "repeat"]
@@ -53,7 +55,7 @@ class Results:
     raced: bool = False
     """Whether the search stage gave more seeds to configurations that did well, which biases its scores."""
     dropped: dict[str, str] = field(default_factory=dict)
-    """The configurations that a race stopped, each with the reason."""
+    """The configurations that a race or an adaptive search set aside, each with the reason."""
     finalists: list[str] = field(default_factory=list)
     """The configurations chosen for confirmation, the search's first pick first. Any other with `confirm` runs
     was chosen before the search was extended. An algorithm is represented by the first of its own."""
@@ -77,6 +79,8 @@ class Results:
     """A smaller difference doesn't matter. It is in scaled scores if there are several tasks."""
     rounds: list[int] = field(default_factory=list)
     """If fresh seeds are added until the comparisons are settled: how many after each round, by `decision_rounds`."""
+    adaptive: Adaptive | None = None
+    """If the search chose each run by the results before it. It is then `raced` too."""
 
     def __post_init__(self) -> None:
         if self.mode not in ("max", "min"):
@@ -112,6 +116,11 @@ class Results:
     def measure(self) -> str:
         """What a ranking's means are of."""
         return f"scaled {self.objective}" if self.several_tasks else self.objective
+
+    @property
+    def bias(self) -> str:
+        """The word for the search's means where they are `raced`."""
+        return "steered" if self.adaptive else "raced"
 
     def ranked_mode(self, score: str = "score") -> Mode:
         """Which way is better in a ranking by `score`. Scaling makes that higher."""

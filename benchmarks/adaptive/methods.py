@@ -6,6 +6,7 @@ import numpy as np
 
 from benchmarks.adaptive.table import CHECKPOINTS, SEEN, Table
 from rlsearch import Advisor
+from rlsearch.planning.adaptive.method import batch_size
 from rlsearch.planning.race import SuccessiveHalving
 from rlsearch.spec.search import Race
 
@@ -25,7 +26,7 @@ def adaptive(table: Table, budget: int, ahead: int = 0) -> int:
 
 def adaptive_in_parallel(table: Table, budget: int) -> int:
     """As in a search, which keeps workers busy while it chooses."""
-    return adaptive(table, budget, ahead=8)
+    return adaptive(table, budget, ahead=2 * max(batch_size(budget), 3))
 
 
 def random(table: Table, budget: int) -> int:

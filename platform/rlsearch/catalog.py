@@ -41,6 +41,7 @@ SEARCHERS = {
     "random": Entry("rlsearch.planning.searchers.random_search:RandomSearch", "Draws, each crossed with any grids."),
     "grid": Entry("rlsearch.planning.searchers.random_search:RandomSearch", "Every cell of the grids."),
     "optuna": Entry("rlsearch.planning.searchers.optuna_search:OptunaSearch", "One of Optuna's samplers."),
+    "adaptive": Entry("rlsearch.planning.searchers.adaptive_search:AdaptiveSearch", "Each run, within a budget."),
 }
 
 

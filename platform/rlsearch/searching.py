@@ -26,7 +26,7 @@ from rlsearch.planning.experiment import Experiment, prepare
 from rlsearch.planning.names import Names, prefix_of, read_stored
 from rlsearch.planning.planner import Planner
 from rlsearch.planning.search_stage import PrefixedNotes
-from rlsearch.planning.searchers.base import Configs, SequentialSearcher
+from rlsearch.planning.searchers.base import Configs
 from rlsearch.results.logs import failure_in
 from rlsearch.results.ranking import standings
 from rlsearch.results.tensorboard import TensorBoardWriter
@@ -49,6 +49,7 @@ def search(
     out: str | Path | None = None,
     *,
     samples: int | None = None,
+    budget: int | None = None,
     seeds: int | None = None,
     steps: int | None = None,
     seed: int | None = None,
@@ -71,10 +72,10 @@ def search(
     """
     file = None if isinstance(search, Search) else searchfile.find(search)
     definition = search if isinstance(search, Search) else searchfile.load(searchfile.find(search))
-    budget = {"samples": samples, "seeds": seeds, "steps": steps, "seed": seed}
+    sizes = {"samples": samples, "budget": budget, "seeds": seeds, "steps": steps, "seed": seed}
     folder = Path(out).expanduser() if out is not None else _default_folder(file, definition)
     with within(search) if file else nullcontext():
-        definition = overridden(definition, set or {}).changed(**{k: v for k, v in budget.items() if v is not None})
+        definition = overridden(definition, set or {}).changed(**{k: v for k, v in sizes.items() if v is not None})
         definition = overridden(definition, {"steps": steps}) if steps else definition  # The tasks' own, too.
         experiment = prepare(definition, _base(search, file))
         if dry_run and not cluster_address(address) and not on_cluster():
@@ -214,7 +215,7 @@ def begin(experiment: Experiment, study: StudyWriter, file: Path | None, allow_c
         study.start_over()  # A search that only ever failed can be mended in place.
         changed = {}
     for name, each in experiment.algorithms.items():
-        if name in changed and isinstance(each.searcher, SequentialSearcher):
+        if name in changed:
             each.searcher.start_afresh(PrefixedNotes(study, prefix_of(each, study)))
     files = {name: data for job in experiment.jobs.values() for name, data in job.files.items()}
     stored = experiment.settings(study.folder)

@@ -13,7 +13,7 @@ pytestmark = pytest.mark.parametrize("name", catalog.SEARCHERS)
 
 def search_of(name, **fields):
     x = {"grid": [-1, -0.5, 0, 0.25, 0.5, 1]} if name == "grid" else {"uniform": [-1, 1]}
-    sizes = {} if name == "grid" else {"samples": 6}
+    sizes = {"grid": {}, "adaptive": {"budget": 14}}.get(name, {"samples": 6})
     return toy(searcher=name, params={"x": x}, configs=[{"name": "mine", "x": 0.31}], **sizes, **fields)
 
 
@@ -21,7 +21,8 @@ def test_it_keeps_to_the_space_and_runs_the_named_configurations_too(name, tmp_p
     search_inline(search_of(name, confirm={"top": 1}), tmp_path)
     runs = rlsearch.export(tmp_path)
     assert runs["x"].between(-1, 1).all()
-    assert runs["config"].nunique() == runs["x"].nunique() == 7
+    assert runs["config"].nunique() == runs["x"].nunique() in (range(7, 15) if name == "adaptive" else [7])
+    assert "mine" in set(runs["config"])
     assert abs(rlsearch.status(tmp_path)["x"][0] - 0.3) < 0.15
 
 

@@ -10,6 +10,7 @@ from rlsearch_analysis.page.document import walk
 from rlsearch_analysis.phrases import count, listing
 from rlsearch_analysis.report import (
     aggregates,
+    budget,
     distributions,
     heat_maps,
     learning,
@@ -39,6 +40,7 @@ def build_report(findings: Findings) -> Page:
             "Ranking",
             standing.ranking(findings) if findings.sides.stage == "search" else _each(standing.ranking, findings),
         ),
+        Section("Budget", _each(budget.section, findings)),
         Section("Claims", distributions.claims(findings)),
         Section("Heat maps", _each(heat_maps.section, findings)),
         Section("Learning curves", learning.section(findings)),

@@ -34,7 +34,7 @@ def section(findings: Findings) -> list[Block]:
     plots = heat_maps(results, "score", findings.rankings["search"])
     if not plots:
         return []
-    raced = " These are raced means, which are biased." * results.raced
+    raced = f" These are {results.bias} means, which are biased." * results.raced
     further = [plot for score in others[: MOST_SCORES - 1] for plot in heat_maps(results, score)]
     text = Text(f"Each cell is a mean over the search's seeds.{raced} {MARKS}")
     if len(plots) + len(further) <= OPEN_MAPS or not further:

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
 
@@ -44,8 +45,10 @@ def section(findings: Findings) -> list[Block]:
     )
     more = "The expected best mean among so many of these configurations, taken at random, the winner's luck included."
     if findings.results.raced:
-        more += " Raced means rest on few seeds, which adds to that luck."
-    if findings.results.settings.get("searcher") == "optuna":
+        more += f" {findings.results.bias.capitalize()} means rest on few seeds, which adds to that luck."
+    if findings.results.adaptive:
+        more += " The searcher chose them, so this is not what a random search would give."
+    elif findings.results.settings.get("searcher") == "optuna":
         more += " Optuna chose them, so this is not what a random search would give."
     else:
         more += " A curve still climbing at its end suggests searching on."
@@ -63,9 +66,8 @@ def level_name(value: object) -> str:
     return f"{value:.5g}" if isinstance(value, float) else label(value, 14)
 
 
-def _effect(findings: Findings, ranking: pd.DataFrame, column: pd.Series, figure: Figure) -> None:
-    axes, present = figure.subplots(), column.notna().to_numpy()
-    column, ranking = column[present], ranking[present]
+def place_along(axes: Axes, column: pd.Series) -> np.ndarray:
+    """Where each of a parameter's values lies on the x axis, which is set up to suit them."""
     if is_numeric(column):
         places = column.to_numpy(float)
         levels = np.unique(places)
@@ -90,6 +92,13 @@ def _effect(findings: Findings, ranking: pd.DataFrame, column: pd.Series, figure
         slant: dict[str, Any] = {"rotation": 30, "ha": "right"} if sum(map(len, names)) > 28 else {}
         axes.set_xticks(ticks, [level_name(names[tick]) for tick in ticks], **slant)
         axes.set_xlim(-0.5, len(names) - 0.5)
+    return places
+
+
+def _effect(findings: Findings, ranking: pd.DataFrame, column: pd.Series, figure: Figure) -> None:
+    axes, present = figure.subplots(), column.notna().to_numpy()
+    column, ranking = column[present], ranking[present]
+    places = place_along(axes, column)
     means, crowded = ranking["mean"].to_numpy(), len(ranking) > 400
     for verdicts, colour in ((["worse", "ruled out", "failed"], GREY), (["tied"], ACCENT)):
         mask = ranking["verdict"].isin(verdicts).to_numpy()

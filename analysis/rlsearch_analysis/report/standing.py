@@ -41,7 +41,8 @@ def leaders(findings: Findings) -> Plot | None:
         axes.locator_params(axis="x", nbins=4)
         axes.grid(axis="x")
 
-    caption = f"{'Confirmed means' if confirmed else 'Raced means' if findings.results.raced else 'Means'}"
+    caption = f"{findings.results.bias.capitalize()} means" if findings.results.raced else "Means"
+    caption = "Confirmed means" if confirmed else caption
     caption += f" of the first {len(top)}" * (len(top) < len(findings.ranking))
     caption += " with their 95% intervals" * bool(top["low"].notna().any()) + "."
     caption += " Grey ones are ruled out as the best." * (not top["verdict"].isin(MAY_BE_BEST).all())
@@ -56,7 +57,14 @@ def ranking(findings: Findings) -> list[Block]:
     blocks: list[Block] = []
     if findings.stage == "confirm":
         blocks.append(Text("These are the search's own figures. Those at the top were picked for doing well here."))
-    if results.raced:
+    if results.adaptive:
+        text = (
+            "These scores steered the search: it chose its runs by them, and gave more seeds to what did well. So the "
+            "means are biased, and the intervals and tests take no account of that. Once it has ended, its own picks "
+            "come first, and then those that it dropped, by their seeds."
+        )
+        blocks.append(Text(text, "caution"))
+    elif results.raced:
         text = (
             "The search was a race. A configuration that did badly on its first seeds got no more, so these means are "
             "biased, and the intervals and tests take no account of that. The dropped come last, by how far they got."
@@ -117,7 +125,7 @@ def _ranking_tables(findings: Findings, stage: str) -> list[Block]:
         standing = standing.mask(dropped, "dropped; " + standing.replace(STANDINGS["tied"], "not ruled out"))
     else:
         standing = standing.mask(~findings.confirmation["finalist"], standing + "; no longer a finalist")
-    mean = "Raced mean" if results.raced and stage == "search" else "Mean"
+    mean = f"{results.bias.capitalize()} mean" if results.raced and stage == "search" else "Mean"
     compared = findings.has_verdicts and stage == findings.stage
     mixed = "algorithm" in table and table["algorithm"].nunique() > 1
     columns = {"place": "#", "config": "Configuration"} | ({"algorithm": "Algorithm"} if mixed else {})

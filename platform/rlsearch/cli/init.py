@@ -26,6 +26,7 @@ def command(
     algorithm: Annotated[
         str | None, Option(help="What a Zoo file is for, such as ppo; sb3:ppo keeps to Stable-Baselines3.")
     ] = None,
+    adaptive: Annotated[bool, Option("--adaptive", help="Choose each run by the results, within a budget.")] = False,
 ) -> None:
     """Write a commented search file to start from."""
     from rlsearch.spec.converting import convert
@@ -35,11 +36,15 @@ def command(
     if source:
         if host:
             raise InputError(f"--from takes one task, and got {name} and {host}. Name the algorithm with --algorithm")
+        if adaptive:
+            raise InputError(
+                "--from keeps the file's own searcher. Convert it, then set searcher: adaptive and a budget"
+            )
         file, notes = convert(source, name, algorithm, out)
         for note in notes:
             terminal.show(note)
     elif algorithm or not name:
         raise InputError("write platform init ALGORITHM [HOST], or platform init --from FILE [TASK] [--algorithm NAME]")
     else:
-        file = write_template(name, host, out)
+        file = write_template(name, host, out, adaptive)
     terminal.show(f"Wrote {file}. Edit it, then run: platform search {shlex.quote(str(file))}")

@@ -14,6 +14,7 @@ def command(
     file: Annotated[str, Argument(help="A search file in Python or YAML, or a shipped name such as ppo.")],
     out: Annotated[Path | None, Option(help="The study's folder. By default, studies/ and the file's name.")] = None,
     samples: Annotated[int | None, Option(help="Configurations to draw.")] = None,
+    budget: Annotated[int | None, Option(help="Runs that the adaptive searcher may make.")] = None,
     seeds: Annotated[int | None, Option(help="Runs of each configuration.")] = None,
     steps: Annotated[int | None, Option(help="Steps of each run.")] = None,
     seed: Annotated[int | None, Option(help="The root of all configurations and run seeds.")] = None,
@@ -32,13 +33,14 @@ def command(
     yes: Annotated[bool, Option("--yes", "-y", help="Move the arm without asking.")] = False,
     robot_hours: Annotated[float | None, Option(help="Start no robot run that would pass this many hours.")] = None,
 ) -> None:
-    """Run what a study lacks. The same command resumes, and more samples or seeds extend."""
+    """Run what a study lacks. The same command resumes, and more samples, seeds or budget extend."""
     with loading():
         search = rlsearch.search
     search(
         file,
         out,
         samples=samples,
+        budget=budget,
         seeds=seeds,
         steps=steps,
         seed=seed,

@@ -74,4 +74,6 @@ def _outline(experiment: Experiment) -> str:
 def _size(algorithm: AlgorithmSearch, tasks: int) -> str:
     search = algorithm.search
     size = f"{count(algorithm.searcher.count, 'configuration')} × {count(search.seeds, 'seed')}"
+    if search.budget:
+        size = f"a budget of {count(search.budget // search.repeats, 'seed')} (up to {search.seeds:,} a configuration)"
     return size + f" × {search.repeats} repeats" * (search.repeats > 1) + f" × {tasks} tasks" * (tasks > 1)

@@ -44,7 +44,9 @@ def show_standings(
         title = f"Top {len(shown)} of {len(searched)} in the search{_where(results, 'search')}"
         say(Text(f"\n{title}: {results.measure}, {better} is better", "bold"))
         _print(console, _table(results, shown))
-        if results.raced:
+        if results.adaptive:
+            say("These runs were chosen by the results before them, so the means and intervals are biased.")
+        elif results.raced:
             say("These were raced: good early seeds earned more, so the means and intervals are biased.")
     for note in results.notes if with_notes else ():
         say(Text(note))

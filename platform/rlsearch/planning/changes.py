@@ -8,6 +8,7 @@ from pydantic_core import to_jsonable_python
 from rlsearch.errors import InputError
 from rlsearch.planning.experiment import AlgorithmSearch, Experiment, searcher_class
 from rlsearch.planning.names import Names
+from rlsearch.planning.searchers.base import RunSearcher
 from rlsearch.runs.record import JobKey
 from rlsearch.study import Study, parts
 from rlsearch.study.names import identity
@@ -118,7 +119,9 @@ def _of_new_defaults(study: Study, jobs: dict[JobKey, JobKey], settings: dict[Jo
 
 def _of_searcher(algorithm: AlgorithmSearch, study: Study, old: dict[str, Any], whole: dict[str, Any]) -> Iterator[str]:
     new = parts.narrowed({**whole, "tasks": None}, "", algorithm.name)
-    fields = dict.fromkeys([*searcher_class(old["searcher"]).depends_on, *algorithm.searcher.depends_on])
+    # One that chooses runs learns from any that are there, whoever chose them.
+    before = () if isinstance(algorithm.searcher, RunSearcher) else searcher_class(old["searcher"]).depends_on
+    fields = dict.fromkeys([*before, *algorithm.searcher.depends_on])
     if old["objective"] != new["objective"] and not study.has_score(new["objective"]):
         fields["objective"] = None
     # Format 1 kept the cases of a `by` under text, so both sides are compared as JSON.

@@ -16,7 +16,7 @@ import gymnasium
 from rlsearch import catalog
 from rlsearch.errors import InputError
 from rlsearch.planning.race import budget_of
-from rlsearch.planning.searchers.base import Searcher
+from rlsearch.planning.searchers.base import RunSearcher, Searcher
 from rlsearch.runs.record import JobKey
 from rlsearch.spec import code, parts, usercode
 from rlsearch.spec.checks import MAY_HOLD_SECRETS, CheckedSearch, check_search
@@ -53,6 +53,7 @@ class AlgorithmSearch:
         """The most runs that each stage makes on one task."""
         search, configs = self.search, self.searcher.count
         seeds = budget_of(search.race, configs, search.seeds) if search.race else configs * search.seeds
+        seeds = self.searcher.budget if isinstance(self.searcher, RunSearcher) else seeds
         budget = {"search": seeds * search.repeats}
         if search.confirm:
             fresh = search.decide.max_seeds if search.decide else search.confirm.seeds or 0
@@ -192,7 +193,7 @@ def _together(search: Search, checked: dict[str, dict[str, CheckedSearch]]) -> E
 
 def _untuned(search: Search) -> Search:
     """An algorithm with nothing to draw stands beside the tuned ones as it is written."""
-    return search.changed(searcher="random", optuna=None, samples=None)
+    return search.changed(searcher="random", optuna=None, samples=None, budget=None, adaptive=None)
 
 
 def _require_distinct_without_secrets(searcher: Searcher, secrets: Secrets) -> None:

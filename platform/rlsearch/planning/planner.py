@@ -6,7 +6,6 @@ from rlsearch.planning.outcomes import Outcomes
 from rlsearch.planning.requests import Plan, Requests, side_by_side
 from rlsearch.planning.search_stage import SearchStage
 from rlsearch.runs.record import RunKey, RunRecord, RunRequest
-from rlsearch.runs.seeds import run_seed
 from rlsearch.study import decisions
 from rlsearch.study.writer import StudyWriter
 
@@ -88,9 +87,5 @@ class Planner:
 
     def _unplanned(self) -> int:
         """The stored runs that are no part of the search stage. Which confirmations are still wanted shows later."""
-        search, names = self._search, {name for stage in self._stages for name in stage.planned()}
-        seeds = range(run_seed(search.seed, "search", 0), run_seed(search.seed, "search", search.seeds))
-        repeats = range(search.repeats)
-        return sum(
-            not (key.config in names and key.seed in seeds and key.repeat in repeats) for key in self._requests.done
-        )
+        plans = [stage.planned() for stage in self._stages]
+        return sum(not any(planned(key) for planned in plans) for key in self._requests.done)

@@ -1,7 +1,7 @@
 """One algorithm's search: its configurations, their seeds, and the race among them."""
 
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from itertools import count
 from statistics import fmean
@@ -10,13 +10,15 @@ from typing import Any
 import numpy as np
 
 from rlsearch.errors import InputError
+from rlsearch.planning.chosen_runs import ChosenRuns
 from rlsearch.planning.experiment import AlgorithmSearch, Experiment
 from rlsearch.planning.names import Names
 from rlsearch.planning.race import SuccessiveHalving
 from rlsearch.planning.requests import Plan, Requests
-from rlsearch.planning.searchers.base import Configs, Notes, SequentialSearcher
+from rlsearch.planning.searchers.base import Configs, Notes, RunSearcher, SequentialSearcher
 from rlsearch.planning.task_scale import TaskScale
 from rlsearch.runs.record import JobKey, RunKey
+from rlsearch.runs.seeds import run_seed
 from rlsearch.study import decisions
 from rlsearch.study.secrets import restore
 from rlsearch.study.writer import StudyWriter
@@ -37,15 +39,27 @@ class SearchStage:
         self._good_so_far: list[float] = []
         self._configs: Configs = {}
         self.order: list[str] | None = None
-        """After a race, its configurations with the best first. Otherwise their means rank them."""
+        """After a race or chosen runs, its configurations with the best first. Otherwise their means rank them."""
         self._add(self._names.add_known())
+        self._chosen = None
+        if isinstance(self._searcher, RunSearcher):
+            self._chosen = ChosenRuns(algorithm, experiment, study, requests, self._names, self._notes, self._add)
 
-    def planned(self) -> set[str]:
-        """The configurations that it is known to ask for."""
+    def planned(self) -> Callable[[RunKey], bool]:
+        """Whether a run is among those that it is known to ask for."""
+        if self._chosen:
+            return self._chosen.planned().__contains__
         before = self._searcher.proposed_before(self._notes) if isinstance(self._searcher, SequentialSearcher) else ()
-        return {*self._configs, *(own for name in before for own in self._names.versions(name)[-1:])}
+        names = {*self._configs, *(own for name in before for own in self._names.versions(name)[-1:])}
+        search = self._search
+        seeds = range(run_seed(search.seed, "search", 0), run_seed(search.seed, "search", search.seeds))
+        return lambda key: key.config in names and key.seed in seeds and key.repeat in range(search.repeats)
 
     def plan(self) -> Plan:
+        if self._chosen:
+            yield from self._chosen.plan()
+            self.order = self._chosen.order
+            return
         search, configs = self._search, self._searcher.count
         race = SuccessiveHalving(search.race, configs, search.seeds, search.mode) if search.race else None
         yield from self._first_seeds(race.depth if race else search.seeds)

@@ -11,7 +11,7 @@ from rlsearch.spec.parts import named_tasks
 from rlsearch.spec.search import Search
 from rlsearch_hosts.parameters import Parameters
 
-_FIELDS_OR_PARAMETERS = {"algorithms", "tasks", "margin", "decide", "budget", "command", "wrappers"}
+_FIELDS_OR_PARAMETERS = {"algorithms", "tasks", "margin", "decide", "budget", "adaptive", "command", "wrappers"}
 """Fields that came after users could name a parameter so. Where one has, the name alone is refused."""
 
 
@@ -46,7 +46,7 @@ def _set(search: Search, key: str, value: Any) -> Search:
         moved = field == "host" and _spelt(value) != _spelt(search.host)
         reset = {"host_params": catalog.carried_over(search.host_params, value)} if moved else {}
         return search.changed(**{field: value}, **reset)
-    if field not in ("params", "host_params", "resources", "confirm", "race", "optuna", "decide"):
+    if field not in ("params", "host_params", "resources", "confirm", "race", "optuna", "adaptive", "decide"):
         raise InputError(f"'{field}' has no settings of its own")
     data = getattr(search, field) or {}
     data = {name: getattr(data, name) for name in data.model_fields_set} if isinstance(data, Parameters) else data

@@ -64,12 +64,15 @@ def named_in_errors(algorithm: str, task: str = "") -> AbstractContextManager[No
 
 
 def _confirmation(search: Search) -> Confirm | bool | None:
-    """A comparison is made on fresh seeds, so a search that asks for one confirms by default."""
+    """A comparison is made on fresh seeds, so a search that asks for one confirms by default.
+
+    So does one with a budget, whose own scores are those that it chose its runs by.
+    """
     several, given = len(search.algorithms or ()) > 1, search.confirm
     asks = [name for name in ("margin", "decide") if getattr(search, name) is not None]
     if given is False and asks:
         raise InputError(f"{asks[0]}: is about the runs on fresh seeds, and confirm is false")
-    if given is False or not (given or several or asks):
+    if given is False or not (given or several or asks or search.budget):
         return given
     confirm = given or Confirm()
     if search.tasks and (confirm.host or confirm.host_params):

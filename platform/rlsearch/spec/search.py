@@ -49,6 +49,10 @@ class Optuna(Parameters):
     lag: int | None = Field(None, ge=0, description="how many of the latest proposals the next doesn't wait for")
 
 
+class Adaptive(Parameters):
+    parallel: int | None = Field(None, ge=1, description="the most runs under way; by default 9, or 15% of `budget`")
+
+
 class Task(Parameters):
     name: str | None = Field(None, description="by default, the host's")
     host: Reference
@@ -84,6 +88,8 @@ class Search(Parameters):
     configs: list[dict[str, Any]] = []
     searcher: str = "random"
     optuna: Optuna | None = None
+    adaptive: Adaptive | None = None
+    budget: int | None = Field(None, ge=1, le=MAX_BUDGET)
     samples: int | None = Field(None, ge=0, le=MAX_CONFIGS)
     seeds: int = Field(10, ge=1, le=SEEDS_PER_STAGE)
     steps: int | None = Field(None, ge=1, le=MAX_STEPS)
@@ -166,7 +172,7 @@ class Search(Parameters):
             raise ValueError(f"should map names to settings, as in ppo: {{params: ...}}, got {algorithms!r:.80}")
         return {name: _entry(own or {}, "algorithm", AlgorithmEntry) for name, own in algorithms.items()}
 
-    @field_validator("race", "confirm", "optuna", "decide", mode="before")
+    @field_validator("race", "confirm", "optuna", "adaptive", "decide", mode="before")
     @classmethod
     def _settings(cls, value: Any, info: ValidationInfo) -> Any:
         if value is False:  # Some searches confirm by default, so there it differs from saying nothing.
@@ -174,7 +180,8 @@ class Search(Parameters):
         if value is True:
             return {}
         if isinstance(value, dict):
-            return respell(value, [name for group in (Race, Confirm, Optuna, Decide) for name in group.model_fields])
+            groups = Race, Confirm, Optuna, Adaptive, Decide
+            return respell(value, [name for group in groups for name in group.model_fields])
         if not isinstance(value, Parameters):
             raise ValueError(f"should be true, false or a mapping of settings, got {value!r}")
         return value

@@ -41,7 +41,7 @@ class Group(NamedTuple):
     comment: str
 
 
-def write_template(algorithm_name: str, host_name: str | None, file: Path | None) -> Path:
+def write_template(algorithm_name: str, host_name: str | None, file: Path | None, adaptive: bool = False) -> Path:
     """Without a host, that of the algorithm's shipped search. A `file` that ends in .py gets Python."""
     algorithm_name = catalog.spelling(algorithm_name, catalog.ALGORITHMS)
     # The user's own modules may not be written yet, so they aren't looked for.
@@ -56,6 +56,7 @@ def write_template(algorithm_name: str, host_name: str | None, file: Path | None
     ranges = as_data(example.params) if example else _step_sizes(algorithm)
     ranges.pop("bootstrap_time_limit", None)  # The papers' searches turn it off, which suits only a reproduction.
     items = _items(algorithm_name, algorithm, host_name, host, ranges)
+    items = _adaptive(items, bool(host and host.device)) if adaptive else items
     if algorithm and host:
         _check_fit(items)
     return write_search_file(file, f"{algorithm_name} on {host_name}", items)
@@ -119,6 +120,29 @@ def _items(
         Line("objective", (scores or ["score"])[0], f"the score to rank by{_among(scores)}", on=False),
         Line("time_limit", 3600, "seconds after which a run is stored as failed", on=False),
     ]
+
+
+def _adaptive(items: list[Line | Group], robot: bool) -> list[Line | Group]:
+    """The same search for the adaptive searcher, which chooses among a grid's values."""
+
+    def as_choice(line: Line) -> Line:
+        is_grid = isinstance(line.value, dict) and list(line.value) == ["grid"]
+        return line._replace(value={"choice": line.value["grid"]}) if is_grid else line
+
+    instead: dict[str, list[Line | Group]] = {
+        "samples": [
+            Line("searcher", "adaptive", "choose each run by the results so far"),
+            Line("budget", 12 if robot else 60, "runs in all; a larger one extends the study"),
+        ],
+        "seeds": [Line("seeds", 3 if robot else 10, "the most for one configuration")],
+        "confirm": [Line("confirm", {"top": 2 if robot else 3}, "then the best again, on seeds that chose nothing")],
+        "race": [],
+        "searcher": [],
+    }
+    items = [
+        each._replace(lines=list(map(as_choice, each.lines))) if isinstance(each, Group) else each for each in items
+    ]
+    return [new for item in items for new in instead.get(item.key, [item])]
 
 
 def _among(scores: tuple[str, ...] | None) -> str:

@@ -9,6 +9,10 @@ NOTE = "excluded at each decision"
 _PLAN = ("configs", "searcher", "optuna", "samples", "seeds", "repeats", "objective", "mode", "race")
 SEARCH_RANGES = "search ranges"
 """The note of what each task's search runs spanned when the finalists were chosen."""
+CHOSEN = "chosen runs"
+"""The note of the batches that a searcher has chosen, each a list of configurations with a seed."""
+CONCLUDED = "concluded from the chosen runs"
+"""The note of what that searcher made of them, once they had all ended."""
 
 
 def race_round(search: Mapping[str, Any], number: int) -> str:
@@ -25,6 +29,7 @@ def _plan(search: Mapping[str, Any]) -> str:
     Fixed parameters are a part of the setting. They stay out of this name, since a later release may add to them.
     """
     plan = [_searched(search), *map(search.get, _PLAN)]
+    plan += [search["budget"]] if search.get("budget") else []
     if search.get("tasks") or search.get("algorithms"):
         algorithms = {name: [_searched(own), own["configs"]] for name, own in (search["algorithms"] or {}).items()}
         plan += [algorithms, [(task["name"], task["range"]) for task in search["tasks"] or ()]]

@@ -14,6 +14,7 @@ from rlsearch.errors import InputError, suggest
 from rlsearch.runs.record import JobKey, Output, RunKey, RunRecord, Series
 from rlsearch.runs.scores import FALLBACK, has_own_score
 from rlsearch.study import decisions, lock, merging, parts, same_curves, tables
+from rlsearch.study.adaptive import read_adaptive
 from rlsearch.study.opening import open_to_read
 from rlsearch.study.schema import DATABASE, KEY, LIVE, unpack_arrays, unpack_series, unpack_values
 from rlsearch.study.setting import Setting, differences
@@ -183,6 +184,7 @@ class Study:
             and runs[runs["stage"] == "search"].groupby("config").size().nunique() > 1
         )
         firsts = self._first_seeds()
+        adaptive = read_adaptive(self.db, same_as)
         return Results(
             runs=_as_ranked(runs, runs, same_as, firsts),
             curves=_as_ranked(tables.current_curves(self.db, parts=self._parts()), runs, same_as, firsts)
@@ -194,8 +196,9 @@ class Study:
             mode=settings.get("mode", "max"),
             scores=scores,
             paired=self.recall("paired", True),
-            grid=self.recall("grid", []),
-            raced=raced,
+            grid=[] if settings.get("budget") else self.recall("grid", []),
+            raced=raced or bool(adaptive),
+            adaptive=adaptive,
             dropped={same_as.get(name, name): why for name, why in self.recall("dropped", {}).items()},
             finalists=list(dict.fromkeys(same_as.get(name, name) for name in self.recall("finalists", []))),
             planned=self.recall("planned"),

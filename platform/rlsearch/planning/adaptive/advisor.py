@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from pydantic import Field
 
 from rlsearch.errors import InputError, SearchError
-from rlsearch.planning.adaptive.method import Method, Run
+from rlsearch.planning.adaptive.method import Method, Run, batch_size
 from rlsearch.planning.adaptive.proposals import Drawn, Listed, Proposals
 from rlsearch.planning.adaptive.scores import FAILED, Reading
 from rlsearch.planning.searchers.base import sample_name
@@ -82,8 +82,7 @@ class Advisor:
 
     def ask(self) -> list[Request]:
         """The next batch, which is empty once the budget is spent. Earlier requests needn't all have been told."""
-        method = self._method
-        runs = method.choose(max(method.first - method.spent, 2, self._settings.budget // 20))
+        runs = self._method.choose(batch_size(self._settings.budget))
         requests = [Request(*self._named(run.config), run.seed, self._settings.steps) for run in runs]
         self._awaited.update({(request.config, request.seed): run for request, run in zip(requests, runs, strict=True)})
         return requests

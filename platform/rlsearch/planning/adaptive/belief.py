@@ -20,13 +20,13 @@ class Belief:
 
     def __init__(self, features: Features, runs: Rows, readings: Sequence[Reading]) -> None:
         self.features, self.runs, self.targets = features, runs, targets(readings)
-        kept = self._kept()
+        kept = self.kept = self._kept()
         lost = self.targets.lost[kept]
         scored = kept if lost.all() else kept[~lost]
-        self.modelled = runs.take(scored)
-        self.residuals = self.targets.y[scored] - self.prior(self.modelled.points)
-        self.kernel = Kernel.fitted(features, self.modelled, self.residuals)
-        self.posterior = Posterior(self.kernel, self.modelled, self.residuals)
+        modelled = runs.take(scored)
+        residuals = self.targets.y[scored] - self.prior(modelled.points)
+        self.kernel = Kernel.fitted(features, modelled, residuals)
+        self.posterior = Posterior(self.kernel, modelled, residuals)
         self._risks = None
         if 0 < lost.mean() < 1:
             y = (lost - lost.mean()) / lost.std()

@@ -42,7 +42,7 @@ class Method:
         self._proposals, self._budget, self._seeds, self._seed = proposals, budget, seeds, seed
         self.configs: list[Params] = []
         self.spent = 0
-        self.first = min(max(round(_FIRST_SHARE * budget), _FEWEST_FIRST), _MOST_FIRST, budget)
+        self._first = min(max(round(_FIRST_SHARE * budget), _FEWEST_FIRST), _MOST_FIRST, budget)
         """How many runs are made before the model is asked."""
         self._numbers: dict[Hashable, int] = {}
         self._named: list[int] = []
@@ -77,12 +77,12 @@ class Method:
 
     def discard(self, run: Run) -> None:
         """In the place of `tell`, for a run from which nothing is to be learnt."""
-        del self._readings[run]
+        self._readings.pop(run, None)
 
     def choose(self, size: int) -> list[Run]:
-        """Up to `size` runs, which are begun. None once the budget is spent, or every run has been made."""
-        batch = []
-        with _one_thread():
+        """Begins `size` runs, or at the start all the first ones. None once the budget or the space is used up."""
+        batch, size = [], max(size, self._first - len(self._readings))
+        with one_thread():
             for params in islice(self._in_order_of_worth(size), min(size, max(self._budget - self.spent, 0))):
                 batch.append(self._next_run(self.number(params)))
                 self.begin(batch[-1])
@@ -91,12 +91,12 @@ class Method:
     def belief(self) -> Belief:
         """There must be a result."""
         told = self._told()
-        with _one_thread():
+        with one_thread():
             return Belief(self._features, self._rows(list(told)), list(told.values()))
 
     def ranking(self) -> list[int]:
         """The configurations that have a result, the best first."""
-        with _one_thread():
+        with one_thread():
             return list(self.belief().worth) if self._told() else []
 
     def _in_order_of_worth(self, size: int) -> Iterator[Params]:
@@ -107,7 +107,7 @@ class Method:
         # While all runs score alike, there is nothing to go on but to look elsewhere.
         informative = bool(told) and np.ptp(targets(told).y) > 0
         untried = (params for params in self._anywhere(rng) if not self._seeds_used(params))
-        while (len(self._readings) < self.first or not informative) and (params := next(untried, None)):
+        while (len(self._readings) < self._first or not informative) and (params := next(untried, None)):
             yield params
         if informative:
             yield from self._most_telling(size, rng)
@@ -177,11 +177,15 @@ class Method:
         return means_of(self._features.encode(configs), np.array(numbers))
 
 
+def batch_size(budget: int) -> int:
+    return max(budget // 20, 2)
+
+
 @cache
 def _libraries() -> ThreadpoolController:
     return ThreadpoolController()
 
 
-def _one_thread() -> AbstractContextManager[Any]:
+def one_thread() -> AbstractContextManager[Any]:
     """The workers need the other cores, and a sum's rounding depends on the number of threads."""
     return _libraries().limit(limits=1)

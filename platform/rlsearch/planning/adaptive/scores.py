@@ -56,8 +56,8 @@ class Targets(NamedTuple):
     """Whether it failed, diverged, or scored far below all the usual runs."""
     loss: float
     """What such a run counts as, in the units of `y`."""
-    unit: float
-    """The difference in score that a difference of 1 in `y` stands for."""
+    scores: np.ndarray
+    """In their own units, and NaN for a run that failed."""
 
 
 def targets(readings: Sequence[Reading]) -> Targets:
@@ -77,7 +77,7 @@ def targets(readings: Sequence[Reading]) -> Targets:
     kept = np.maximum(good, floor)
     centre, unit = (kept.mean(), kept.std()) if np.ptp(kept) else (floor, 1.0)
     y = (np.where(lost, loss, np.maximum(scores, floor)) - centre) / unit
-    return Targets(y, np.where(lost, 0, np.maximum(floor - scores, 0)) / unit, lost, (loss - centre) / unit, unit)
+    return Targets(y, np.where(lost, 0, np.maximum(floor - scores, 0)) / unit, lost, (loss - centre) / unit, scores)
 
 
 def _lowest_usual(scores: np.ndarray) -> float:

@@ -4,9 +4,12 @@ from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple, Protocol
 
 from rlsearch.errors import InputError
+from rlsearch.runs.record import Series
 from rlsearch.runs.validation import respell, within
 from rlsearch.spec.search import Search
 from rlsearch.spec.space import Space
+from rlsearch.study import decisions
+from rlsearch_analysis.adaptive import Effect
 
 Configs = dict[str, dict[str, Any]]
 """Each configuration's parameters, by its name."""
@@ -16,6 +19,14 @@ class Stored(NamedTuple):
     params: dict[str, Any]
     searches: list[dict[str, Any]]
     """Those that may have drawn it, as the study stores them."""
+
+
+class Notes(Protocol):
+    """What a study keeps for its searcher."""
+
+    def recall(self, name: str, default: Any = None) -> Any: ...
+    def remember(self, **notes: Any) -> None: ...
+    def forget(self, prefix: str) -> None: ...
 
 
 class Searcher:
@@ -28,6 +39,9 @@ class Searcher:
     def __init__(self, search: Search, space: Space, load: Callable[[str], Any]) -> None:
         """`load` finds the user's own code by its name."""
         self.search, self.space = search, space
+        for field in ("budget", "adaptive"):
+            if getattr(search, field) and not isinstance(self, RunSearcher):
+                raise InputError(f"{field}: does nothing with searcher '{search.searcher}'. Set searcher to 'adaptive'")
         self.named: Configs = {}
         self.repeats: Configs = {}
         """The draws that are known beforehand to equal an earlier configuration. They are not run."""
@@ -56,18 +70,13 @@ class Searcher:
         """What the user should know before it starts, a sentence each."""
         return []
 
+    def start_afresh(self, notes: Notes) -> None:
+        """Forget what it chose earlier, which was for another search."""
+
     def _unused(self, name: str) -> str:
         if name in self.named:
             raise InputError(f"configs: '{name}' is also the name of a drawn configuration. Choose another")
         return name
-
-
-class Notes(Protocol):
-    """What a study keeps for its searcher."""
-
-    def recall(self, name: str, default: Any = None) -> Any: ...
-    def remember(self, **notes: Any) -> None: ...
-    def forget(self, prefix: str) -> None: ...
 
 
 class SequentialSearcher(Searcher):
@@ -81,10 +90,6 @@ class SequentialSearcher(Searcher):
         """The names of those of its proposals that an earlier command made."""
         raise NotImplementedError
 
-    def start_afresh(self, notes: Notes) -> None:
-        """Forget the earlier proposals, which were made for another search."""
-        raise NotImplementedError
-
     def lag(self, proposed: int, runs: int) -> int:
         """How many of the latest proposals, of `runs` runs each, the next one doesn't wait for."""
         raise NotImplementedError
@@ -96,6 +101,51 @@ class SequentialSearcher(Searcher):
     def discard(self, name: str) -> None:
         """In the place of `tell`, for a proposal whose runs were all excluded. Nothing is to be learnt from it."""
         raise NotImplementedError
+
+
+class Choice(NamedTuple):
+    params: dict[str, Any]
+    seed: int
+    """From 0."""
+
+
+class Conclusion(NamedTuple):
+    order: list[dict[str, Any]]
+    """The configurations that have a result, the best first."""
+    effects: list[Effect]
+    """Around the first of them."""
+
+
+class RunSearcher(Searcher):
+    """A searcher that chooses each run: its configuration and its seed."""
+
+    budget: int
+    """How many choices it makes."""
+    lag: int
+    """How many of the latest choices the next don't wait for."""
+
+    def begin(self, choice: Choice, charged: bool) -> None:
+        """Note a run that an earlier command chose. One that was not this searcher's choice isn't `charged`."""
+        raise NotImplementedError
+
+    def choose(self) -> list[Choice]:
+        """The next few, if any is left."""
+        raise NotImplementedError
+
+    def tell(self, choice: Choice, score: float | None, curve: Series | None) -> None:
+        """`score` is None for a run that failed. `curve` ends in it. A result may be told again, on another scale."""
+        raise NotImplementedError
+
+    def discard(self, choice: Choice) -> None:
+        """Nothing is to be learnt from this run, whatever was told of it."""
+        raise NotImplementedError
+
+    def conclude(self) -> Conclusion:
+        raise NotImplementedError
+
+    def start_afresh(self, notes: Notes) -> None:
+        notes.forget(decisions.CHOSEN)
+        notes.forget(decisions.CONCLUDED)
 
 
 def sample_name(index: int) -> str:

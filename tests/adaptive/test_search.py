@@ -117,7 +117,7 @@ def test_an_excluded_run_teaches_nothing_and_changed_steps_start_afresh(tmp_path
         search_inline(adaptive(steps=2), tmp_path)
     for key in made:
         if key.config == pick:
-            rlsearch.exclude(tmp_path, key.config, key.seed, "a loose cable")
+            rlsearch.exclude(tmp_path, {f"{pick}:{key.seed}": "a loose cable"})
     assert search_inline(adaptive(), tmp_path) == []
     assert pick not in results_of(tmp_path).adaptive.edges
     assert len(search_inline(adaptive(steps=2), tmp_path, allow_changes=True)) == 18

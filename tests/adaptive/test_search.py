@@ -99,7 +99,9 @@ def test_lower_can_be_better_and_a_range_can_be_widened(tmp_path):
 
 def test_a_curve_steadies_its_noisy_end(tmp_path):
     search_inline(adaptive(algorithm=f"{__name__}:noisy_end", objective="gain", steps=10), tmp_path)
-    assert rlsearch.status(tmp_path)["x"][0] > 0.9
+    table = rlsearch.status(tmp_path)
+    assert table["x"][0] == table["x"].max()
+    assert table["mean"][0] < table["mean"].max()
 
 
 def test_named_configurations_alone_share_the_budget_and_a_fragile_one_loses(tmp_path):

@@ -8,7 +8,7 @@ from typing import Any
 
 _HOMES = {
     "Search": "spec.search",
-    "Advisor": "planning.adaptive.advisor",
+    "Advisor": "planning.advisor",
     "by": "spec.notation",
     "grid": "spec.notation",
     "horizon": "spec.notation",

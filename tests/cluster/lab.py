@@ -114,12 +114,19 @@ class Machine:
                 process.wait()
             self._power, self._started = None, []
 
-    def switch_off(self):
-        """As a system shuts down: its workers end at once, and the rest shortly after."""
+    def kill_workers(self):
+        """Returns how many there were."""
+        killed = 0
         for process in psutil.Process(self.node.pid).children(recursive=True):
             with suppress(psutil.NoSuchProcess):
                 if process.name().startswith("ray::Trial"):
                     process.kill()
+                    killed += 1
+        return killed
+
+    def switch_off(self):
+        """As a system shuts down: its workers end at once, and the rest shortly after."""
+        self.kill_workers()
         time.sleep(1)
         send(self.node, signal.SIGTERM)
         self.node.wait(120)

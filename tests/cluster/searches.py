@@ -14,7 +14,7 @@ from tests.cluster.lab import HEAD, until
 from tests.inline import search_inline
 
 PROJECT = Path(__file__).with_name("project")
-_KEY = ["config", "stage", "seed", "repeat"]
+_KEY = ["config", "stage", "seed", "repeat", "task"]
 
 
 def search(machine, name, out, *flags, **variables):

@@ -180,6 +180,29 @@ def test_the_driver_is_killed_at_20_random_moments(head):
     assert check(study, "own", seeds=50) == BOTH
 
 
+def test_an_adaptive_search_of_a_function_and_a_command_on_two_tasks_is_killed_everywhere(head, first, second):
+    study, moments, driver = head.home / "mixed", random.Random(0), search(head, "mixed", "mixed")
+    for victim in ["driver", "worker", "node"] * 3:
+        stored = len(attempts(study))
+        wait_for(driver, lambda: len(attempts(study)) >= stored + 4)  # noqa: B023
+        time.sleep(moments.uniform(0, 1.5))
+        if victim == "driver":
+            send(driver, signal.SIGKILL)
+            finish(driver, status=-signal.SIGKILL)
+            driver = search(head, "mixed", "mixed")
+        elif victim == "worker":
+            until(lambda: first.kill_workers() or second.kill_workers())
+        else:
+            machine = moments.choice([first, second])
+            machine.kill()
+            machine.boot()
+            machine.join()
+    finish(driver)
+    assert check(study, "mixed") == BOTH
+    runs = rlsearch.export(study)
+    assert set(runs[runs["stage"] == "search"].groupby(["algorithm", "task"]).size()) == {40}
+
+
 def test_the_studys_disk_is_full(head):
     head.sh("mkdir small && mount -t tmpfs -o size=2m tmpfs small")
     message = finish(search(head, "grid", "small/study"), status=1)

@@ -124,6 +124,9 @@ def _conditions(results: Results, stage: str) -> dict[str, Any]:
     confirm = (results.settings.get("confirm") or {}) if stage == "confirm" else {}
     stated = [(name, source.get(name)) for source in (results.settings, confirm) for name in CONDITIONS]
     conditions = {CONDITIONS[name]: value for name, value in stated if value is not None}
+    for task in results.settings.get("tasks") or ():
+        own = task | {"steps": confirm.get("steps") or task.get("steps")}
+        conditions |= {f"the {words} of {task['name']}": own.get(name) for name, words in CONDITIONS.items()}
     if "host" in results.settings:  # A study of an earlier release doesn't say that it has none.
         conditions.setdefault("wrappers", [])
     return conditions | {"task": set(results.task_names)} if results.task_names else conditions

@@ -132,6 +132,13 @@ class Machine:
         self.node.wait(120)
         self.kill()
 
+    def processes(self):
+        namespace = os.readlink(f"/proc/{self._init.pid}/ns/pid")
+        for process in psutil.process_iter():
+            with suppress(OSError):
+                if os.readlink(f"/proc/{process.pid}/ns/pid") == namespace:
+                    yield process
+
     def plug(self, connected):
         self.lab.at_switch(f"link set {self._port} {'master switch' if connected else 'nomaster'}")
 

@@ -1,3 +1,4 @@
+import os
 import shutil
 import socket
 import subprocess
@@ -84,3 +85,16 @@ def test_a_node_refuses_an_installation_whose_path_holds_a_space(tmp_path):
     script = shutil.copy(ROOT / "deploy" / "rlsearch-node", folder)
     result = subprocess.run([script, "head"], capture_output=True, text=True)
     assert (result.returncode, "a folder without spaces" in result.stderr) == (2, True), result.stderr
+
+
+@pytest.mark.skipif(not shutil.which("taskset") or os.cpu_count() < 2, reason="needs taskset and two CPUs")
+@pytest.mark.parametrize(("flags", "offered", "warned"), [([], "1", False), (["--cpus", "2"], "2", True)])
+def test_a_node_that_is_bound_to_one_cpu_offers_one_or_warns(tmp_path, flags, offered, warned):
+    (tmp_path / "ray").write_text('#!/bin/sh\necho "$@"\n')
+    (tmp_path / "ray").chmod(0o755)
+    script = shutil.copy(ROOT / "deploy" / "rlsearch-node", tmp_path)
+    bound = ["taskset", "--cpu-list", str(min(os.sched_getaffinity(0))), script, "head", *flags]
+    variables = {"PATH": os.environ["PATH"], "HOME": tmp_path, "SLURM_CPUS_ON_NODE": "2"}
+    result = subprocess.run(bound, env=variables, capture_output=True, text=True, check=True)
+    assert result.stdout.split()[-2:] == ["--num-cpus", offered]
+    assert ("may use only 1" in result.stderr) == warned

@@ -1,6 +1,8 @@
 """One distribution's fit. As a script, this makes the fits named on its input and dies on one that takes too long."""
 
+import faulthandler
 import json
+import os
 import signal
 import sys
 import warnings
@@ -12,6 +14,8 @@ from scipy import stats
 QUANTILES = 500
 # SciPy's optimiser starts with steps in proportion to each parameter, so it stalls on a sample centred on zero.
 CENTRE = 10.0
+LATE = -signal.SIGPROF if hasattr(signal, "SIGPROF") else 1
+"""The exit status after a fit that took too long."""
 
 
 def fit(name: str, sample: np.ndarray) -> dict[str, Any]:
@@ -34,15 +38,24 @@ def fit(name: str, sample: np.ndarray) -> dict[str, Any]:
     return {"distribution": name, "statistic": float(test.statistic), "p": float(test.pvalue), "parameters": parameters}
 
 
+def _end_in(seconds: float) -> None:
+    """End this process then, even in compiled code. 0 takes that back."""
+    if hasattr(signal, "SIGPROF"):  # It counts CPU time, so a busy machine loses no fit.
+        signal.setitimer(signal.ITIMER_PROF, seconds)
+    elif seconds:  # Windows has only the clock.
+        faulthandler.dump_traceback_later(seconds, exit=True, file=open(os.devnull, "wb"))  # noqa: SIM115
+    else:
+        faulthandler.cancel_dump_traceback_later()
+
+
 def serve(time_limit: float) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent to act on.
     sample = np.array(json.loads(input()))
     print("ready", flush=True)
     for name in sys.stdin:
-        # SIGPROF ends the process, even in compiled code. It counts CPU time, so a busy machine loses no fit.
-        signal.setitimer(signal.ITIMER_PROF, time_limit)
+        _end_in(time_limit)
         result = fit(name.strip(), sample)
-        signal.setitimer(signal.ITIMER_PROF, 0)
+        _end_in(0)
         print(json.dumps(result), flush=True)
 
 

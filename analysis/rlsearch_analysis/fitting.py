@@ -3,7 +3,6 @@
 import json
 import os
 import queue
-import signal
 import subprocess
 import sys
 from collections.abc import Iterator, Sequence
@@ -141,5 +140,5 @@ def _ask(process: subprocess.Popen[str], name: str, time_limit: float) -> dict[s
     if reply := _exchange(process, name):
         return json.loads(reply)
     status = process.wait()
-    late = status == -signal.SIGPROF
+    late = status == fit_worker.LATE
     return {"distribution": name, "error": f"took over {time_limit:g} s" if late else f"crashed with status {status}"}

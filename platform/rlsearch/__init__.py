@@ -6,6 +6,8 @@ The names below are the public interface. Each is imported when first used, so t
 from importlib import import_module
 from typing import Any
 
+from rlsearch.errors import require_unix
+
 _HOMES = {
     "Search": "spec.search",
     "Advisor": "planning.advisor",
@@ -34,6 +36,8 @@ __all__ = list(_HOMES)
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'rlsearch' has no attribute '{name}'")
+    if _HOMES[name] != "errors":
+        require_unix()
     return getattr(import_module(f"rlsearch.{_HOMES[name]}"), name)
 
 

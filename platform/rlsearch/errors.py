@@ -1,5 +1,6 @@
 """The errors that a user is meant to read."""
 
+import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
@@ -28,6 +29,12 @@ class Failed(RuntimeError):
 
 class Interrupted(RuntimeError):
     """A run was cut short through no fault of its configuration. It isn't scored, and runs again."""
+
+
+def require_unix() -> None:
+    """Studies and runs rest on POSIX locks, signals and process groups."""
+    if sys.platform == "win32":
+        raise SearchError("rlsearch doesn't run on Windows itself. Install it in WSL, which `wsl --install` sets up.")
 
 
 def suggest(word: object, known: Iterable[str]) -> str:

@@ -57,7 +57,7 @@ def test_it_is_read_in_a_read_only_folder(copy):
     study = copy("own")
     code = [sys.executable, "-c", "import rlsearch, sys; print(len(rlsearch.export(sys.argv[1])))", study]
     if os.geteuid() == 0:  # Root may write anywhere, but not to a read-only mount.
-        if subprocess.run(["unshare", "--mount", "true"]).returncode:
+        if not shutil.which("unshare") or subprocess.run(["unshare", "--mount", "true"]).returncode:
             pytest.skip("can't make a read-only mount")
         code = ["unshare", "--mount", "sh", "-c", 'mount --bind -o ro "$0" "$0" && exec "$@"', study, *code]
     study.chmod(0o555)

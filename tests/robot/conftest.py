@@ -1,7 +1,9 @@
+import sys
 from contextlib import ExitStack
 
 import pytest
 
+from rlsearch_hosts.ur5.controller import library
 from rlsearch_hosts.ur5.driver.env import UR5Arm
 from tests.robot.rig import Rig
 
@@ -20,7 +22,12 @@ def interface(request):
 
 
 @pytest.fixture
-def emulate(workstation):
+def emulate(workstation, request):
+    if sys.platform != "linux":
+        pytest.skip("each emulator takes a loopback address of its own, and only Linux has them all")
+    over_rtde = "interface" not in request.fixturenames or request.getfixturevalue("interface") == "rtde"
+    if over_rtde and not library.installed_version():
+        pytest.skip("ur_rtde is not installed")
     with ExitStack() as stack:
         yield lambda **settings: stack.enter_context(Rig(**settings))
 

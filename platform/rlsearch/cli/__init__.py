@@ -30,7 +30,7 @@ from rlsearch.cli import (
     status,
 )
 from rlsearch.console.terminal import Terminal
-from rlsearch.errors import InputError, SearchError
+from rlsearch.errors import InputError, SearchError, require_unix
 
 _DISK_ERRORS = {errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS, errno.EACCES, errno.EIO, errno.ESTALE}
 
@@ -90,6 +90,10 @@ app.add_typer(arm, name="robot")
 
 
 def main() -> None:
+    try:
+        require_unix()
+    except SearchError as error:
+        raise SystemExit(str(error)) from None
     # One run has one core, and the driver needs no pool of threads either.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     app(prog_name="platform")

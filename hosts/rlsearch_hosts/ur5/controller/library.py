@@ -15,6 +15,7 @@ from typing import Any
 
 from rlsearch_hosts.ur5.controller import priority
 
+SERIES = "ur_rtde>=1.6.5,<1.7"
 _UPLOADING = 5.0
 
 

@@ -70,7 +70,8 @@ class Health(NamedTuple):
         if self.interface != "rtde":
             return None
         if not library.installed_version():
-            return "interface rtde needs the library ur_rtde on the workstation: pip install ur_rtde"
+            other = "; on the emulator, interface: realtime does without it" * self.pace.emulated
+            return f"interface rtde needs the library ur_rtde on the workstation: pip install '{library.SERIES}'{other}"
         if why := rtde_link.unsupported(self.status.software):
             return f"{why}; update it, or give interface: realtime, which has no watchdog"
         return None

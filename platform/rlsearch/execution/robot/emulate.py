@@ -1,5 +1,6 @@
 """`platform robot emulate`."""
 
+import errno
 import json
 import math
 import signal
@@ -33,9 +34,10 @@ def serve(given: dict[str, Any], faults: list[str], record: str | None, show: Ca
         try:
             emulator = Emulator(note, **settings.model_dump())
         except OSError as error:
-            raise InputError(
-                f"can't listen on {settings.address}: {error.strerror}. Try another --address, such as 127.0.0.2"
-            ) from None
+            advice = "Try another --address, such as 127.0.0.2"
+            if error.errno == errno.EADDRNOTAVAIL:
+                advice = f"macOS has it only after `sudo ifconfig lo0 alias {settings.address}`"
+            raise InputError(f"can't listen on {settings.address}: {error.strerror}. {advice}") from None
         for fault, after in staged:
             emulator.stage(fault, after)
         pace = "in real time" if settings.speed == 1 else f"at up to {settings.speed:g} times real time"

@@ -1,6 +1,7 @@
 """The multiply-adds that a configuration needs, and how fast this core can do them."""
 
 import time
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,24 @@ def multiply_adds(p: Any) -> float:
         return before_update + p.epochs * (policy + policy_back + value + value_back)
     fisher = (p.cg_iters + 1) * 2 * policy_back / 5
     return before_update + policy_back + fisher + policy + p.vf_iters * (value + value_back)
+
+
+def multiply_adds_of_ppo(p: Any, inputs: int, actions: int) -> float:
+    """For each step on any task."""
+    policy, value = _weights(p, inputs, actions), _weights(p, inputs, 1)
+    return policy + value + p.epochs * (3 * (policy + value) - 2 * inputs * p.widths[0])
+
+
+def multiply_adds_of_sac(p: Any, inputs: int, actions: int) -> float:
+    """For each step, with its one update."""
+    policy, q = _weights(p, inputs, 2 * actions), _weights(p, inputs + actions, 1)
+    first = inputs * p.widths[0]  # An observation needs no derivative.
+    targets, critics = policy + 2 * q, 2 * (3 * q - first - actions * p.widths[0])
+    return policy + p.minibatch_size * (targets + critics + 3 * policy - first + 2 * (2 * q - first))
+
+
+def _weights(p: Any, inputs: int, outputs: int) -> int:
+    return sum(a * b for a, b in pairwise([inputs, *p.widths, outputs]))
 
 
 def matrix_rate(seconds: float = 1.0) -> float:

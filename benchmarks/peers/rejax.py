@@ -1,4 +1,4 @@
-"""rejax's PPO on the task in JAX, in both arrangements of ten seeds."""
+"""rejax's PPO on a task in JAX, in both arrangements of ten seeds."""
 
 import time
 from typing import Any
@@ -6,15 +6,14 @@ from typing import Any
 import jax
 import rejax
 
-from benchmarks.peers.jax_task import Reacher
-
 SEEDS = 10
 
 
-def seconds_per_step(env: Reacher, p: Any, steps: int) -> dict[str, float]:
+def seconds_per_step(env: Any, p: Any, steps: int) -> dict[str, float]:
     """For each step of one seed, with the networks, batch sizes and passes of our parameters `p`.
 
-    Compiling, making the first weights and a first batch are left out, and nothing is evaluated.
+    `env` is a gymnax environment or its name. Compiling, making the first weights and a first batch are left out,
+    and nothing is evaluated.
     """
     algorithm = rejax.PPO.create(
         env=env,
@@ -28,7 +27,7 @@ def seconds_per_step(env: Reacher, p: Any, steps: int) -> dict[str, float]:
         gae_lambda=p.lam,
         clip_eps=p.clip,
         ent_coef=p.entropy_coef,
-        normalize_observations=True,
+        normalize_observations=p.normalize_observations,
     )
     batches = -(-steps // p.batch_size)
 

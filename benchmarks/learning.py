@@ -25,31 +25,30 @@ class Case(NamedTuple):
     params: dict[str, Any]
 
 
-NARROW = {"hidden_size": 64}
-SB3 = {"preset": "sb3"}
+def _case(algorithm: str, task: str, steps: int, **params: Any) -> tuple[str, Case]:
+    return f"{algorithm}-{task}", Case(algorithm, task, steps, params)
+
+
 # fmt: off
-CASES = {f"{case.algorithm}-{case.task}": case for case in [
-    Case("ppo", "CartPole-v1", 30_000, dict(
-        SB3, envs=8, batch_size=256, minibatch_size=256, lam=0.8, gamma=0.98, epochs=20, step_size=1e-3,
-        schedule="linear", clip_schedule="linear")),
-    Case("ppo", "Pendulum-v1", 60_000, dict(
-        SB3, envs=4, batch_size=4096, minibatch_size=64, gamma=0.9, step_size=1e-3)),
-    Case("ppo", "Hopper-v5", 25_000, dict(
-        SB3, normalize_observations=True, normalize_rewards=True, batch_size=512, minibatch_size=32, gamma=0.999,
-        step_size=9.80828e-5, entropy_coef=0.00229519, epochs=5, lam=0.99, max_grad_norm=0.7, value_coef=0.835671,
-        log_std_init=-2, init="uniform", activation="relu", hidden_size=256)),
-    Case("dqn", "CartPole-v1", 20_000, dict(
-        step_size=2.3e-3, minibatch_size=64, buffer_size=100_000, learning_starts=1000, target_every=10,
-        train_every=256, gradient_steps=128, exploration_fraction=0.16, final_epsilon=0.04, hidden_size=256)),
-    Case("dqn", "Acrobot-v1", 12_000, dict(
-        step_size=6.3e-4, minibatch_size=128, buffer_size=50_000, learning_starts=0, target_every=250,
-        gradient_steps=-1, exploration_fraction=0.12, final_epsilon=0.1, hidden_size=256)),
-    Case("sac", "Pendulum-v1", 4_000, dict(step_size=1e-3)),
-    Case("sac", "Hopper-v5", 15_000, dict(NARROW, learning_starts=10_000)),
-    Case("td3", "Pendulum-v1", 18_000, dict(
-        NARROW, gamma=0.98, buffer_size=200_000, learning_starts=10_000, action_noise=0.1)),
-    Case("td3", "Hopper-v5", 17_000, dict(NARROW, learning_starts=10_000, action_noise=0.1)),
-]}
+CASES = dict([
+    _case("ppo", "CartPole-v1", 30_000, preset="sb3", envs=8, batch_size=256, minibatch_size=256, lam=0.8, gamma=0.98,
+          epochs=20, step_size=1e-3, schedule="linear", clip_schedule="linear"),
+    _case("ppo", "Pendulum-v1", 60_000, preset="sb3", envs=4, batch_size=4096, minibatch_size=64, gamma=0.9,
+          step_size=1e-3),
+    _case("ppo", "Hopper-v5", 25_000, preset="sb3", normalize_observations=True, normalize_rewards=True, batch_size=512,
+          minibatch_size=32, gamma=0.999, step_size=9.80828e-5, entropy_coef=0.00229519, epochs=5, lam=0.99,
+          max_grad_norm=0.7, value_coef=0.835671, log_std_init=-2, init="uniform", activation="relu", hidden_size=256),
+    _case("dqn", "CartPole-v1", 20_000, step_size=2.3e-3, minibatch_size=64, buffer_size=100_000, learning_starts=1000,
+          target_every=10, train_every=256, gradient_steps=128, exploration_fraction=0.16, final_epsilon=0.04,
+          hidden_size=256),
+    _case("dqn", "Acrobot-v1", 12_000, step_size=6.3e-4, minibatch_size=128, buffer_size=50_000, learning_starts=0,
+          target_every=250, gradient_steps=-1, exploration_fraction=0.12, final_epsilon=0.1, hidden_size=256),
+    _case("sac", "Pendulum-v1", 4_000, step_size=1e-3),
+    _case("sac", "Hopper-v5", 15_000, hidden_size=64, learning_starts=10_000),
+    _case("td3", "Pendulum-v1", 18_000, hidden_size=64, gamma=0.98, buffer_size=200_000, learning_starts=10_000,
+          action_noise=0.1),
+    _case("td3", "Hopper-v5", 17_000, hidden_size=64, learning_starts=10_000, action_noise=0.1),
+])
 # fmt: on
 
 

@@ -6,14 +6,15 @@ import sys
 
 import pytest
 
-# The libraries load first, since they would believe it and look for Windows' own modules.
+# SIGKILL stays, since `subprocess` uses it here. The libraries load first,
+# since they would believe it and look for Windows' own modules.
 PRETEND = """
 import os, signal, sys
 if "fit_worker" not in sys.orig_argv[-2]:
     import psutil, rich.console, typer
 if sys.platform != "win32":
     sys.modules.update(dict.fromkeys(["fcntl", "grp", "pwd", "resource", "termios"]))
-    del os.fork, os.getuid, os.killpg, os.setsid, signal.SIGKILL, signal.SIGPROF, signal.SIGSTOP, signal.setitimer
+    del os.fork, os.getuid, os.killpg, os.setsid, signal.SIGPROF, signal.SIGSTOP, signal.setitimer
 """
 WINDOWS = "import sys; sys.platform = 'win32'; "
 
@@ -39,7 +40,7 @@ def test_the_python_interface_says_so_too(python):
 def test_the_analysis_imports_and_keeps_to_a_fits_time_limit(python):
     result = python(
         "from rlsearch_analysis import *; "
-        "fits = fit_distributions([x**1.5 for x in range(200)], ['levy_stable', 'norm'], time_limit=1, workers=1); "
+        "fits = fit_distributions([x**1.5 for x in range(200)], ['studentized_range', 'norm'], time_limit=1, workers=1); "
         "print(*fits['distribution'], fits['error'][1])"
     )
-    assert result.stdout.strip() == "norm levy_stable took over 1 s", result.stderr
+    assert result.stdout.strip() == "norm studentized_range took over 1 s", result.stderr

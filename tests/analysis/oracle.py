@@ -523,6 +523,10 @@ CHECKS |= {
     ),
     "none complete": lambda truth, *_: not truth.means("search") and not truth.means("confirm"),
     "raced": lambda truth, *_: truth.results.raced,
+    "edge": lambda truth, found, text, config: (
+        config == found.best
+        and all(f"{name} at the {end} end" in text for name, end in truth.results.adaptive.edges[config].items())
+    ),
     "former finalist": lambda truth, found, text, config: config not in truth.results.finalists,
     "first pick": lambda truth, found, text, config: found.best != config == truth.results.finalists[0],
     "not normal": lambda truth, found, text, config, p: 0 <= p < 0.05,

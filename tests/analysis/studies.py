@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from rlsearch_analysis import Results, rank
+from rlsearch_analysis.adaptive import Adaptive
 
 
 def runs_of(scores, **columns):
@@ -184,4 +185,6 @@ def awkward_study(seed):
         rounds=pick([2, 3], [3, 6, 10]) if margin and chance(0.5) else [],
     )
     claimed = [config for config in runs["config"].unique() if tasks == [""] and chance(0.25)]
+    if raced and chance(0.5):
+        results.adaptive = Adaptive(edges={config: {"rate": pick("low", "high")} for config in owners if chance(0.7)})
     return results, {config: scales[""][1] + scales[""][0] * pick(0, 5) for config in claimed}

@@ -63,6 +63,7 @@ def test_a_running_study_can_be_reported_but_not_changed():
     with StudyWriter("running") as writer:
         fill(writer, {"a": [1.0]})
         writer.remember(planned=10)
+        writer.commit()
         ranking = rlsearch.report("running")
         assert ranking["mean"].tolist() == [1]
         assert "1 of 10 runs done" in ranking.attrs["cautions"][0]

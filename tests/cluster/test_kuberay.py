@@ -1,4 +1,4 @@
-"""`deploy/kuberay` against the operator's own schemas. KUBERAY_CRDS names its folder `ray-operator/config/crd/bases`."""
+"""`deploy/kuberay` against the operator's own schemas, in the folder KUBERAY_CRDS: its `config/crd/bases`."""
 
 import os
 from importlib import metadata

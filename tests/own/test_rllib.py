@@ -206,7 +206,7 @@ def test_the_arm_rests_for_each_update(ray_cluster):
 
     with Rig() as rig, closing(Arm(address=rig.address)) as env:
         training.train("PPO", ALGORITHMS["PPO"](**{**PPO, "train_batch_size": 60}), Run(120, 0, lambda: env))
-    assert rests == [60, 100, 20, 100]  # Two batches, with an episode's end between them and the evaluation after.
+        assert rests == [60, 100, 20, 100]  # Two batches, with an episode's end between them and the evaluation after.
 
 
 @pytest.mark.parametrize(

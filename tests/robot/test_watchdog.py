@@ -125,5 +125,5 @@ def test_software_that_is_too_old_is_refused_with_no_fallback(emulate, arm, rate
 
 def test_a_workstation_without_the_library_is_told_so(emulate, arm, monkeypatch):
     monkeypatch.setattr(library, "installed_version", lambda: None)
-    with pytest.raises(NotReady, match="pip install ur_rtde"):
+    with pytest.raises(NotReady, match="pip install 'ur_rtde"):
         arm(emulate()).reset()

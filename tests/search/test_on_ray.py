@@ -8,11 +8,11 @@ import gymnasium
 import pandas as pd
 import pytest
 from ray import tune
-from rich.console import Console
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import rlsearch
 from rlsearch import Search, SearchError, grid
+from rlsearch.console.terminal import Terminal
 from rlsearch.execution.tune import tuner
 from rlsearch.searching import search_all
 from rlsearch.study import Study
@@ -139,7 +139,7 @@ def test_a_scripts_own_closure_and_environment_reach_the_workers(tmp_path):
 def test_several_searches_share_their_workers_and_give_the_studies_that_each_would_alone(tmp_path):
     ledger = tmp_path / "ledger"
     searches = [toy(params={"x": grid([x, x + 1]), "ledger": str(ledger)}) for x in range(4)]
-    search_all([(each, tmp_path / str(x)) for x, each in enumerate(searches)], 2, Console(quiet=True))
+    search_all([(each, tmp_path / str(x)) for x, each in enumerate(searches)], 2, Terminal(quiet=True))
     assert len({line.split()[0] for line in ledger.read_text().splitlines()}) <= 2
     for x, each in enumerate(searches):
         search_inline(each, tmp_path / f"alone-{x}")

@@ -151,6 +151,19 @@ def test_decide_stops_at_its_limit_and_a_higher_one_goes_on(tmp_path):
     assert len(search_inline(search, tmp_path, decide={"max_seeds": 9})) == 2 * 2 * 2
 
 
+def test_comparing_two_studies_says_where_their_tasks_of_one_name_differ(tmp_path):
+    noisy = {"params": {"noise": 0.1}, "seeds": 3}
+    search_inline(hills(**noisy), tmp_path / "one")
+    search_inline(hills(**noisy), tmp_path / "same")
+    search_inline(hills(**noisy, tasks=[TWO[0], hill("far", 0.9, scale=1000.0)]), tmp_path / "other")
+    said = {
+        name: " ".join(rlsearch.compare(tmp_path / "one", tmp_path / name).attrs["answer"])
+        for name in ("same", "other")
+    }
+    assert "differ in the host settings of far too" in said["other"]
+    assert "differ in the" not in said["same"]
+
+
 def test_the_commands_name_a_run_by_its_task(tmp_path, without_ray):
     tasks = ["gym:CartPole-v1", {"name": "short", "host": "gym:Acrobot-v1", "steps": 600}]
     search = Search(algorithm="ppo", params={"batch_size": 64}, tasks=tasks, steps=128, seeds=2)

@@ -28,6 +28,7 @@ from rlsearch.spec.distributions import (
     Fixed,
     Grid,
     Pick,
+    Range,
     Values,
     holds_a_distribution,
     is_distribution,
@@ -165,11 +166,23 @@ class Space:
         """`data`, with the defaults that it leaves unsaid, but for those that may differ between configurations."""
         given = {name.split(".")[0] for name in self.data}
         fixed = {name: self.data[name] for name, d in self._distributions.items() if isinstance(d, Fixed)}
-        varying = (self.data.keys() - fixed.keys()) | {str(name).lower() for config in configs for name in config}
+        named = {str(name).lower() for config in configs for name in config}
+        usual = {**self._defaults, **self._model.implied(fixed)}
+
+        def may_change(name: str, decider: str) -> bool:
+            if decider in named or decider in fixed or decider not in self.data:
+                return decider in named
+            distribution = self._distributions[decider]
+            if not isinstance(distribution, Range | Choice) or not (ends := distribution.extremes()):
+                return True
+            return any(
+                self._model.implied({**fixed, decider: end}).get(name, usual[name]) != usual[name] for end in ends
+            )
+
         defaults = {
             name: value
-            for name, value in {**self._defaults, **self._model.implied(fixed)}.items()
-            if name not in given and varying.isdisjoint(self._model.deciders.get(name, ()))
+            for name, value in usual.items()
+            if name not in given and not any(may_change(name, each) for each in self._model.deciders.get(name, ()))
         }
         return {**self.data, **flatten(as_lists(as_data(defaults)))}
 

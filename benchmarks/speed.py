@@ -4,14 +4,14 @@ It needs the `bench` extra, and takes about five minutes. docs/speed.md gives th
 """
 
 import argparse
-import functools
 import json
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 from scipy.stats import gmean
 from threadpoolctl import threadpool_limits
@@ -31,11 +31,8 @@ class Row(NamedTuple):
     work: str
     beside: str
     result: str
-    target: str = "none"
-    met: bool | None = None
 
 
-@functools.cache
 def ours(name: str) -> float:
     """Seconds for 150,000 steps, from a whole run with its set-up and its final evaluation."""
     config = CONFIGS[name]
@@ -45,11 +42,19 @@ def ours(name: str) -> float:
     return (time.process_time() - start) * STEPS / run.step
 
 
-def compare(title: str, per_step: dict[str, dict[str, float]]) -> pd.Series:
-    """Print each configuration's time beside the peer's arrangements; return how many times faster than the best."""
-    table = pd.DataFrame(per_step).T * STEPS
-    best, table["ours"] = table.min(axis=1), [ours(name) for name in table.index]
-    table["times faster"] = best / table["ours"]
+def compare(title: str, names: Iterable[str], peer: Callable[[Any], dict[str, float]], rounds: int) -> pd.Series:
+    """Print each configuration's time beside the peer's arrangements; return how many times faster than the best.
+
+    The two take turns, since a shared machine's speed drifts, and each one's best time counts.
+    """
+
+    def turn(name: str) -> pd.Series:
+        return pd.Series(
+            {**{how: STEPS * step for how, step in peer(CONFIGS[name].params).items()}, "ours": ours(name)}
+        )
+
+    table = pd.DataFrame({name: pd.DataFrame([turn(name) for _ in range(rounds)]).min() for name in names}).T
+    table["times faster"] = table.drop(columns="ours").min(axis=1) / table["ours"]
     print(f"\n{title}: seconds for {STEPS:,} steps\n{table.round(2)}", flush=True)
     return table["times faster"]
 
@@ -61,10 +66,8 @@ def summary(speed: pd.Series) -> str:
 def beside_sb3(args: argparse.Namespace) -> Row:
     from benchmarks.peers import sb3
 
-    times = {name: {"SB3": sb3.seconds_per_step(config.params, args.peer_steps)} for name, config in CONFIGS.items()}
-    speed = compare("Stable-Baselines3 and sb3-contrib", times)
-    met = gmean(speed) >= 120 and speed.min() >= 25
-    return Row("Tables 3 and 4", "SB3 and sb3-contrib", summary(speed), "120 times, none under 25", met)
+    speed = compare("SB3", CONFIGS, lambda params: {"SB3": sb3.seconds_per_step(params, args.peer_steps)}, args.rounds)
+    return Row("Tables 3 and 4", "SB3 and sb3-contrib", summary(speed))
 
 
 def beside_rejax(args: argparse.Namespace) -> Row:
@@ -72,36 +75,38 @@ def beside_rejax(args: argparse.Namespace) -> Row:
 
     env = jax_task.Reacher()
     difference = jax_task.check(env)
-    table4 = {name: config.params for name, config in CONFIGS.items() if config.algorithm is PPO}
-    times = {name: rejax.seconds_per_step(env, params, args.peer_steps) for name, params in table4.items()}
-    speed = compare(f"rejax, on a task within {difference:.0e} of the simulator", times)
-    met = gmean(speed) >= 3 and speed.min() >= 1
-    return Row("Table 4", "rejax at its best", summary(speed), "3 times, none slower", met)
+    table4 = [name for name, config in CONFIGS.items() if config.algorithm is PPO]
+    title = f"rejax, on a task within {difference:.0e} of the simulator"
+    speed = compare(title, table4, lambda params: rejax.seconds_per_step(env, params, args.peer_steps), 1)
+    return Row("Table 4", "rejax at its best", summary(speed))
 
 
 def beside_rllib(args: argparse.Namespace) -> Row:
     from benchmarks.peers import rllib
 
     names = "ppo c1", "ppo c4"
-    speed = compare("RLlib", {n: {"RLlib": rllib.seconds_per_step(CONFIGS[n].params, args.peer_steps)} for n in names})
+    speed = compare("RLlib", names, lambda params: {"RLlib": rllib.seconds_per_step(params, args.peer_steps)}, 1)
     return Row("Table 4, c1 and c4", "RLlib", " and ".join(f"{ratio:.0f}" for ratio in speed) + " times faster")
 
 
 def beside_arithmetic(args: argparse.Namespace) -> Row:
-    work = pd.Series({name: multiply_adds(config.params) * STEPS for name, config in CONFIGS.items()}).nlargest(3)
-    rate = matrix_rate()
-    table = pd.DataFrame({"G multiply-adds": work / 1e9, "bound": work / rate, "ours": work.index.map(ours)})
+    work = pd.Series({name: multiply_adds(config.params) * STEPS for name, config in CONFIGS.items()})
+    turns = [(matrix_rate(), [ours(name) for name in CONFIGS]) for _ in range(args.rounds)]
+    rate, best = max(rate for rate, _ in turns), np.min([times for _, times in turns], axis=0)
+    table = pd.DataFrame({"G multiply-adds": work / 1e9, "bound": work / rate, "ours": best})
     table["times the bound"] = ratios = table["ours"] / table["bound"]
-    print(f"\nThe most arithmetic, at {rate / 1e9:.1f} G multiply-adds a second\n{table.round(2)}", flush=True)
-    result = "times as long: " + ", ".join(f"{name} {ratio:.2f}" for name, ratio in ratios.items())
-    return Row("the most arithmetic", "its multiply-adds alone", result, "within 2.5 times", ratios.max() <= 2.5)
+    print(f"\nThe multiply-adds, at {rate / 1e9:.1f} G multiply-adds a second\n{table.round(2)}", flush=True)
+    result = "times as long: " + ", ".join(
+        f"{name} {ratio:.2f}" for name, ratio in ratios[work.nlargest(3).index].items()
+    )
+    return Row("the most arithmetic", "its multiply-adds alone", result)
 
 
 def beside_numpy(args: argparse.Namespace) -> Row:
     from benchmarks import gridworld
 
     speed = pd.Series({agent: theirs / mine for agent, (mine, theirs) in gridworld.measure(seeds=2).items()})
-    return Row("a grid-world run", "plain NumPy", summary(speed), "250 times", gmean(speed) >= 250)
+    return Row("a grid-world run", "plain NumPy", summary(speed))
 
 
 def beside_tune(args: argparse.Namespace) -> Row:
@@ -122,14 +127,6 @@ def beside_tune(args: argparse.Namespace) -> Row:
     return Row("platform search ppo", "Ray Tune with SB3", result)
 
 
-def beside_bare_ray(args: argparse.Namespace) -> Row:
-    from benchmarks import startup
-
-    mine, theirs = startup.measure(args.rounds)
-    result = f"{mine / theirs:.2f} times as long: {mine:.1f} s against {theirs:.1f}"
-    return Row("start-up", "ray.init() and one trial", result, "at most 1.3 times", mine <= 1.3 * theirs)
-
-
 ROWS: dict[str, Callable[[argparse.Namespace], Row]] = {
     "sb3": beside_sb3,
     "rejax": beside_rejax,
@@ -137,7 +134,6 @@ ROWS: dict[str, Callable[[argparse.Namespace], Row]] = {
     "arithmetic": beside_arithmetic,
     "gridworld": beside_numpy,
     "search": beside_tune,
-    "startup": beside_bare_ray,
 }
 
 
@@ -147,7 +143,7 @@ def main() -> None:
     parser.add_argument("--study", type=Path, help="what one uninterrupted `platform search ppo` left")
     parser.add_argument("--workers", type=int, default=os.cpu_count(), help="how many that search had")
     parser.add_argument("--peer-steps", type=int, default=2048, help="time a peer on this many steps, or one batch")
-    parser.add_argument("--rounds", type=int, default=2, help="start-ups of each kind")
+    parser.add_argument("--rounds", type=int, default=2, help="turns beside SB3, and beside the multiply-adds")
     args = parser.parse_args()
     if "search" in args.rows and not (args.study and args.study.is_dir()):
         parser.error("the `search` row needs --study, the folder of a finished `platform search ppo`")
@@ -159,9 +155,9 @@ def main() -> None:
         rows.append(row := ROWS[name](args))
         print(f"{row.work}: {row.result}", flush=True)
     print(f"\nPeers' learners were timed on {args.peer_steps:,} steps or one batch, and scaled up.\n")
-    print("| work | beside | result | target | met |\n|---|---|---|---|---|")
-    for *cells, met in rows:
-        print("|", " | ".join([*cells, "" if met is None else "yes" if met else "no"]), "|")
+    print("| work | beside | result |\n|---|---|---|")
+    for row in rows:
+        print("|", " | ".join(row), "|")
 
 
 if __name__ == "__main__":

@@ -1,9 +1,9 @@
-"""From the command to the first run starting, beside a bare `ray.init()` and one Tune trial.
+"""From the command to the first result, beside a bare `ray.init()` and one Tune trial.
 
     python -m benchmarks.startup [ROUNDS]
 
-Each is a new process with the kernels cached, timed until its first run, or its trial's function, begins. They take
-turns, and the medians are compared.
+Each is a new process, timed until its first run of 1,000 steps, or its trial's function, ends. A cold start has an
+empty cache of kernels, and a warm one has what that left. They take turns, and the medians are compared.
 """
 
 import json
@@ -31,13 +31,13 @@ open(sys.argv[1] + "/began", "w").write(repr(began))
 SEARCH = ["search", "ppo", "--samples", "2", "--seeds", "2", "--steps", "1000", "--set", "confirm=false"]
 
 
-def ours(scratch: Path) -> float:
-    began = time.time()
-    subprocess.run([sys.executable, "-m", "rlsearch", *SEARCH, "--out", scratch], check=True, capture_output=True)
+def ours(scratch: Path, cache: Path) -> float:
+    began, variables = time.time(), {**os.environ, "NUMBA_CACHE_DIR": str(cache)}
+    command = [sys.executable, "-m", "rlsearch", *SEARCH, "--out", str(scratch)]
+    subprocess.run(command, check=True, capture_output=True, env=variables)
     with Study(scratch) as study:
-        return (
-            min(json.loads(details)["started"] for (details,) in study.db.execute("SELECT details FROM runs")) - began
-        )
+        runs = study.db.execute("SELECT details, seconds FROM runs")
+        return min(json.loads(details)["started"] + seconds for details, seconds in runs) - began
 
 
 def bare(scratch: Path) -> float:
@@ -49,16 +49,17 @@ def bare(scratch: Path) -> float:
     return float((scratch / "began").read_text()) - began
 
 
-def measure(rounds: int = 3) -> tuple[float, float]:
-    """The median seconds of `platform search`, and of bare Ray."""
-    seconds: dict[object, list[float]] = {ours: [], bare: []}
+def measure(rounds: int = 3) -> tuple[float, float, float]:
+    """The median seconds of `platform search`, cold and warm, and of bare Ray."""
+    seconds = []
     for _ in range(rounds):
-        for timed in (ours, bare):
-            with tempfile.TemporaryDirectory() as scratch:
-                seconds[timed].append(timed(Path(scratch)))
-    return median(seconds[ours]), median(seconds[bare])
+        with tempfile.TemporaryDirectory() as name:
+            cache = Path(name, "kernels")
+            seconds.append([ours(Path(name, "cold"), cache), ours(Path(name, "warm"), cache), bare(Path(name))])
+    cold, warm, peer = map(median, zip(*seconds, strict=True))
+    return cold, warm, peer
 
 
 if __name__ == "__main__":
-    search, peer = measure(*map(int, sys.argv[1:]))
-    print(f"platform search {search:.2f} s, bare Ray Tune {peer:.2f} s: {search / peer:.2f} times")
+    cold, warm, peer = measure(*map(int, sys.argv[1:]))
+    print(f"cold {cold:.1f} s, warm {warm:.1f} s, bare Ray Tune {peer:.1f} s")

@@ -73,6 +73,7 @@ def without_ray(monkeypatch):
     from tests.inline import run_all
 
     monkeypatch.setattr(Pool, "started", lambda pool: nullcontext())
+    monkeypatch.setattr(searching, "head_start", lambda jobs, on_start: nullcontext())
     for module in (driver, searching):
         monkeypatch.setattr(module, "run_all", run_all)
 

@@ -40,7 +40,7 @@ def test_the_python_interface_says_so_too(python):
 def test_the_analysis_imports_and_keeps_to_a_fits_time_limit(python):
     result = python(
         "from rlsearch_analysis import *; "
-        "fits = fit_distributions([x**1.5 for x in range(200)], ['studentized_range', 'norm'], time_limit=1, workers=1); "
+        "fits = fit_distributions([x**1.5 for x in range(99)], ['studentized_range', 'norm'], time_limit=1); "
         "print(*fits['distribution'], fits['error'][1])"
     )
     assert result.stdout.strip() == "norm studentized_range took over 1 s", result.stderr

@@ -4,7 +4,6 @@ Numba copies a kernel into each of its callers and compiles it again there, once
 A caller that is given an address compiles nothing of what lies behind it.
 """
 
-from collections.abc import Callable
 from typing import Any
 
 import numba
@@ -13,16 +12,11 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
-from rlsearch_hosts.jit import kernel, lean_kernel
+from rlsearch_hosts.jit import addressable_kernel, lean_kernel
 
 __all__ = ["address", "addressable_kernel", "call", "pinned"]
 
 intrinsic: Any = numba.extending.intrinsic  # its own annotations count `typing` among the caller's arguments
-
-
-def addressable_kernel() -> Callable[[Callable[..., Any]], Any]:
-    """A `lean_kernel` that has an address. It returns nothing."""
-    return kernel(_nrt=False)
 
 
 def address(function: Any, *kinds: Any) -> int:

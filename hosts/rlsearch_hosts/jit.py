@@ -19,44 +19,75 @@ from typing import Any
 import numba
 from filelock import FileLock
 from numba.core.caching import CompileResultCacheImpl, FunctionCache
+from numba.core.registry import CPUDispatcher
 
-__all__ = ["inner_kernel", "kernel", "lean_kernel"]
+from rlsearch_hosts.pipelines import Inner, Outer
+
+__all__ = ["addressable_kernel", "inner_kernel", "kernel", "lean_kernel"]
+
+Decorator = Callable[[Callable[..., Any]], Any]
+
+# Left unset, `fastmath` and `_nrt` would be inherited from whichever caller happened to be compiled first.
+_OPTIONS = {"nopython": True, "nogil": True, "error_model": "numpy", "fastmath": False, "_nrt": True}
+_LEAN = {**_OPTIONS, "_nrt": False, "no_cfunc_wrapper": True}
 
 
-def kernel(**options: Any) -> Callable[[Callable[..., Any]], Any]:
+def kernel(**options: Any) -> Decorator:
     """Compile a function with Numba and cache it on disk. The options are those of `numba.njit`."""
-    # Left unset, `fastmath` and `_nrt` would be inherited from whichever caller happened to be compiled first.
-    options = {"nogil": True, "error_model": "numpy", "fastmath": False, "_nrt": True, **options}
-
-    def decorate(function: Callable[..., Any]) -> Any:
-        compiled = numba.njit(**options)(function)
-        if compiled is function:  # NUMBA_DISABLE_JIT, for debugging
-            return function
-        with suppress(RuntimeError):  # no folder can be written to, so each process compiles for itself
-            compiled._cache = _Cache(function)
-        return compiled
-
-    return decorate
+    return _unless_disabled(lambda function: _cached(numba.jit(**_OPTIONS | options)(function)))
 
 
-def lean_kernel(**options: Any) -> Callable[[Callable[..., Any]], Any]:
+def lean_kernel(**options: Any) -> Decorator:
     """A kernel that neither allocates an array nor returns one to Python, and so need not count references."""
-    return kernel(_nrt=False, no_cfunc_wrapper=True, **options)
+    return _unless_disabled(lambda function: _cached(_LeanKernel(function, _LEAN | options)))
 
 
-def inner_kernel(inlined: bool = True) -> Callable[[Callable[..., Any]], Any]:
-    """A lean kernel that only other kernels call. Its way in from Python would take as long to compile as it does."""
+def inner_kernel(inlined: bool = True) -> Decorator:
+    """A lean kernel that only other kernels call."""
+    return _unless_disabled(lambda function: _KernelsOnly(function, _LEAN | {"forceinline": inlined}, Inner))
 
-    def refuse(*arguments: Any) -> None:
-        raise TypeError("an inner kernel can only be called by another kernel")
 
-    def decorate(function: Callable[..., Any]) -> Any:
-        compiled = lean_kernel(no_cpython_wrapper=True, forceinline=inlined)(function)
-        if compiled is not function:  # Numba would jump to the missing code.
-            compiled._insert, compiled._compile_for_args = lambda *arguments, **options: None, refuse
-        return compiled
+def addressable_kernel() -> Decorator:
+    """A lean kernel that others call by its address: see `indirect.py`. It returns nothing."""
+    return _unless_disabled(
+        lambda function: _cached(_KernelsOnly(function, _LEAN | {"no_cfunc_wrapper": False}, Outer))
+    )
 
-    return decorate
+
+def _unless_disabled(decorate: Decorator) -> Decorator:
+    """`NUMBA_DISABLE_JIT` leaves functions as they are, for debugging."""
+    return (lambda function: function) if vars(numba.config)["DISABLE_JIT"] else decorate
+
+
+def _cached(compiled: Any) -> Any:
+    with suppress(RuntimeError):  # no folder can be written to, so each process compiles for itself
+        compiled._cache = _Cache(compiled.py_func)
+    return compiled
+
+
+class _KernelsOnly(CPUDispatcher):
+    """It has no way in from Python, which would take as long to compile as the kernel does."""
+
+    def __init__(self, function: Callable[..., Any], options: dict[str, Any], pipeline: type) -> None:
+        super().__init__(function, targetoptions=options | {"no_cpython_wrapper": True}, pipeline_class=pipeline)
+
+    def _insert(self, *arguments: Any) -> None:
+        """Numba would jump to the missing code."""
+
+    def _compile_for_args(self, *arguments: Any) -> None:
+        raise TypeError(f"{self.__name__} can only be called by another kernel")
+
+
+class _LeanKernel(CPUDispatcher):
+    """Python calls this one. Other kernels get an inner kernel of the same source."""
+
+    def __init__(self, function: Callable[..., Any], options: dict[str, Any]) -> None:
+        super().__init__(function, targetoptions=options, pipeline_class=Outer)
+        self._inner = _KernelsOnly(function, options, Inner)
+
+    @property
+    def _numba_type_(self) -> Any:
+        return self._inner._numba_type_
 
 
 class _Files(CompileResultCacheImpl):

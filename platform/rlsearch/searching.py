@@ -14,7 +14,7 @@ from rlsearch.console.progress import Progress
 from rlsearch.console.standings import show_standings
 from rlsearch.console.terminal import Terminal
 from rlsearch.errors import InputError, SearchError
-from rlsearch.execution.compiling import compile_kernels
+from rlsearch.execution.compiling import head_start
 from rlsearch.execution.driver import Driver, ctrl_c
 from rlsearch.execution.ray.cluster import pool_for, require_lasting
 from rlsearch.execution.ray.connect import cluster_address, on_cluster
@@ -31,7 +31,7 @@ from rlsearch.results.logs import failure_in
 from rlsearch.results.ranking import standings
 from rlsearch.results.tensorboard import TensorBoardWriter
 from rlsearch.runs.validation import within
-from rlsearch.spec import searchfile, usercode
+from rlsearch.spec import searchfile
 from rlsearch.spec.overrides import overridden
 from rlsearch.spec.search import Search
 from rlsearch.study import search_copy
@@ -101,8 +101,7 @@ def search(
         if not planner.exhausted:
             plan.announce(terminal.err, experiment, folder, pool.slots)
             session = _robot_session(experiment, study, retry_failed, terminal, robot_hours)
-            _compile(terminal, pool, [experiment])
-            with pool.started(), Progress(terminal.err, study, planner, pool.slots) as progress:
+            with _started(pool, [experiment], terminal), Progress(terminal.err, study, planner, pool.slots) as progress:
                 unfinished = Driver(experiment, study, planner, pool, terminal, progress, session).run()
     return _conclude(folder, terminal, report, unfinished)
 
@@ -140,10 +139,14 @@ def search_all(
     require_lasting(searches[0][1])
     for experiment, (_, folder) in zip(experiments, searches, strict=True):
         _send_runs_to(folder, experiment)
-    with pool_for(experiments[0], workers, address, terminal) as pool:
-        _compile(terminal, pool, experiments)
-        with _resumable(searches[0][1].parent, terminal), ExitStack() as stack, pool.started(), ctrl_c() as pressed:
-            run_all(experiments, works(), pool)
+    with (
+        pool_for(experiments[0], workers, address, terminal) as pool,
+        _resumable(searches[0][1].parent, terminal),
+        ExitStack() as stack,
+        _started(pool, experiments, terminal),
+        ctrl_c() as pressed,
+    ):
+        run_all(experiments, works(), pool)
 
 
 @contextmanager
@@ -251,12 +254,13 @@ def _robot_session(
     return RobotSession(ahead, user=terminal, hours=hours, study=study.folder)
 
 
-def _compile(terminal: Terminal, pool: Pool, experiments: list[Experiment]) -> None:
-    if not pool.local:
-        return  # Each node compiles for itself, and this machine may make no run.
-    for job in (job for experiment in experiments for job in experiment.jobs.values()):
-        with usercode.inside(job.folder):
-            compile_kernels(job, lambda: terminal.tell("Compiling the kernels, once for this install: up to a minute."))
+@contextmanager
+def _started(pool: Pool, experiments: list[Experiment], terminal: Terminal) -> Iterator[None]:
+    """On a cluster each node compiles for itself, and this machine may make no run."""
+    jobs = [job for experiment in experiments for job in experiment.jobs.values() if pool.local]
+    news = "Compiling the kernels, once for this install: up to a minute."
+    with head_start(jobs, lambda: terminal.tell(news)), pool.started():
+        yield
 
 
 def _conclude(folder: Path, terminal: Terminal, report: bool, unfinished: str | None) -> pd.DataFrame:

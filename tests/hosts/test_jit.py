@@ -3,8 +3,13 @@
 import os
 import subprocess
 import sys
+import time
 
+import psutil
 import pytest
+
+from rlsearch.execution.compiling import head_start
+from rlsearch.spec.job import Job
 
 FILES = {
     "__init__.py": "",
@@ -57,3 +62,16 @@ def test_kernels_run_with_nowhere_to_cache(package):
     (package / "__pycache__").write_text("")
     (package.parent / "home").write_text("")
     assert call(package) == (21, False)
+
+
+def test_a_head_start_fills_the_cache_and_says_so_once(tmp_path, monkeypatch):
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))
+    jobs, told = [Job(name, "gridworld", {}, 1, "score") for name in ("beb", "r-max")], []
+    before = set(psutil.Process().children())
+    for _ in range(2):  # The second time there is nothing to compile.
+        with head_start(jobs, lambda: told.append(1)):
+            (child,) = set(psutil.Process().children()) - before
+            while child.status() != psutil.STATUS_ZOMBIE:
+                time.sleep(0.05)
+        assert told == [1]
+    assert list(tmp_path.rglob("learning.learn-*.nbc"))

@@ -16,16 +16,15 @@ from rlsearch_analysis.results import Results
 
 def show_plan(console: Console, experiment: Experiment, folder: Path, stored: int, table: pd.DataFrame) -> None:
     """For a dry run: the size of the search, and what varies between the configurations in `table`."""
-    console.print(
-        Text(f"{_outline(experiment)}. {folder} holds {count(stored, 'run')}. Nothing was run."), soft_wrap=True
-    )
+    text = f"{_outline(experiment)}. {folder} holds {count(stored, 'run')}. Nothing was run.{_remarks(experiment)}"
+    console.print(Text(text), soft_wrap=True)
     varying = table.loc[:, table.astype(str).nunique() > 1] if len(table) > 1 else table
     if not varying.empty:
         console.print(Text(varying.to_string(max_rows=60, index_names=False)), soft_wrap=True)
 
 
 def announce(console: Console, experiment: Experiment, folder: Path, slots: int) -> None:
-    console.print(Text(f"{_outline(experiment)}, {slots} at a time."), soft_wrap=True)
+    console.print(Text(f"{_outline(experiment)}, {slots} at a time.{_remarks(experiment)}"), soft_wrap=True)
     if hidden := [name for name, value in flatten(experiment.settings(folder)).items() if HIDDEN in str(value)]:
         text = f"The study won't store what looks like a secret in {listing(hidden, 6)}, nor notice a change to it."
         console.print(Text(text), soft_wrap=True)
@@ -63,12 +62,19 @@ def _outline(experiment: Experiment) -> str:
     if search.confirm:
         text += f", then {'at most ' * bool(search.decide)}{budget['confirm']:,} to confirm"
         text += f" on {search.confirm.host}" if search.confirm.host else ""
-    remarks = [
-        f"{name}: " * bool(name) + remark
-        for name, each in experiment.algorithms.items()
-        for remark in each.searcher.remarks()
-    ]
-    return " ".join([*remarks, text])
+    return text
+
+
+def _remarks(experiment: Experiment) -> str:
+    """What the searchers have to say, each on a line of its own. One that holds for all algorithms names none."""
+    said: dict[str, list[str]] = {}
+    for name, each in experiment.algorithms.items():
+        for remark in each.searcher.remarks():
+            said.setdefault(remark, []).append(name)
+    return "".join(
+        f"\n{remark}" if len(names) == len(experiment.algorithms) else f"\n{listing(names)}: {remark}"
+        for remark, names in said.items()
+    )
 
 
 def _size(algorithm: AlgorithmSearch, tasks: int) -> str:

@@ -1,23 +1,34 @@
-"""Compiles a job's kernels ahead of its runs: once on each machine, and outside any run's clock."""
+"""Compiles a job's kernels ahead of its runs: once on each machine, and outside any run's clock.
+
+`python -m rlsearch.execution.compiling` fills the cache for the shipped searches, as an image does when it is built.
+"""
 
 import os
+import subprocess
+import sys
 import tempfile
-from collections.abc import Callable
-from contextlib import closing
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 from filelock import FileLock
 
 from rlsearch import catalog
-from rlsearch.runs.record import JobKey
+from rlsearch.execution.garbage import loading
 from rlsearch.spec.job import Job
 
-_SHIPPED: tuple[str, ...] = ("ppo", "trpo", "sac-pendulum", "td3-pendulum", "dqn-cartpole")
-_SHIPPED += ("epsilon-greedy", "r-max", "beb", "zeta-r-max", "zeta-eb")
+_USUAL_HOSTS = {
+    **dict.fromkeys(["ppo", "trpo"], "ur5-sim"),
+    **dict.fromkeys(["sac", "td3"], "gym:Pendulum-v1"),
+    "dqn": "gym:CartPole-v1",
+    **dict.fromkeys(["epsilon-greedy", "r-max", "beb", "zeta-r-max", "zeta-eb"], "gridworld"),
+}
+"""A learner's kernels are the same on every host, so these stand in for one that only a worker should make."""
 
 
 def compile_kernels(job: Job, on_start: Callable[[], None] = lambda: None) -> None:
-    """`on_start` is called, once, if there is anything to compile rather than to load from the cache."""
+    """`on_start` is called if there is anything to compile rather than to load from the cache."""
     if job.command or catalog.is_own(job.algorithm_name):
         return
     from numba.core import event
@@ -38,15 +49,41 @@ def compile_kernels(job: Job, on_start: Callable[[], None] = lambda: None) -> No
         job.algorithm.compile(env)
 
 
-def compile_shipped() -> None:
-    """Fill the cache for the shipped searches, as an image does when it is built."""
-    from rlsearch.planning.experiment import prepare
-    from rlsearch.spec import searchfile
+@contextmanager
+def head_start(jobs: Iterable[Job], on_start: Callable[[], None]) -> Iterator[None]:
+    """Compile in another process while Ray starts. Workers wait for its lock, and compile whatever it has left.
 
-    for name in _SHIPPED:
-        file = searchfile.shipped()[name]
-        compile_kernels(prepare(searchfile.load(file), file.parent).jobs[JobKey()])
+    `on_start` is called at most once, from a thread.
+    """
+    pairs = dict.fromkeys(
+        f"{job.algorithm_name}@{_USUAL_HOSTS[job.algorithm_name] if job.foreign or job.host.device else job.host_name}"
+        for job in jobs
+        if job.algorithm_name in _USUAL_HOSTS and not job.command
+    )
+    if not pairs:
+        yield
+        return
+    command, quiet = [sys.executable, "-P", "-m", __name__, *pairs], subprocess.DEVNULL
+    with subprocess.Popen(command, stdin=quiet, stdout=subprocess.PIPE, stderr=quiet) as process:
+        listener = threading.Thread(target=lambda: process.stdout and process.stdout.readline() and on_start())
+        listener.start()
+        try:
+            yield
+        finally:
+            process.kill()
+            listener.join()
+
+
+def _compile_named(pairs: list[str]) -> None:
+    """Each is ALGORITHM@HOST. A line of output says that compiling has begun."""
+    with loading():
+        for algorithm, host in [pair.split("@", 1) for pair in pairs] or _USUAL_HOSTS.items():
+            compile_kernels(Job(algorithm, host, {}, 1, "score"), _say_begun)
+
+
+def _say_begun() -> None:
+    os.write(sys.stdout.fileno(), b"Compiling.\n")
 
 
 if __name__ == "__main__":
-    compile_shipped()
+    _compile_named(sys.argv[1:])

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rlsearch.nn.vectors import LANES, address_of, aligned_zeros, fma, load, load_like, rsqrt, store
+from rlsearch.nn.vectors import LANES, address_of, aligned_zeros, fma, load, load_like, sqrt_plus, store
 from rlsearch_hosts.jit import inner_kernel
 
 BETA1, BETA2 = 0.9, 0.999
@@ -57,9 +57,9 @@ def descend_vector(step: Step, address: int, i: int, apart: int, g: Any) -> None
     """Take the step for a vector g of the gradient, in place of `store(address, i, apart, g)`."""
     m = fma(BETA1, load_like(address + step.m, i, apart, g), g)
     store(address + step.m, i, apart, m)
-    v = fma(BETA2, load_like(address + step.v, i, apart, g), fma(g, g, 1e-36))  # never 0, so that v / √v is √v
+    v = fma(BETA2, load_like(address + step.v, i, apart, g), fma(g, g, 1e-36))  # never 0, for `sqrt_plus`
     store(address + step.v, i, apart, v)
-    direction = m / fma(v, rsqrt(v), step.epsilon)
+    direction = m / sqrt_plus(v, step.epsilon)
     store(address + step.theta, i, apart, fma(step.rate, direction, load_like(address + step.theta, i, apart, g)))
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from rlsearch.nn.adam import NO_STEP
 from rlsearch.nn.distributions import log_sum_exp
 from rlsearch.nn.layout import head_of, log_std_at, new_hidden, weights_of
-from rlsearch.nn.matrices import LINEAR, RELU_SLOPE, TANH, TANH_SLOPE, ZERO, add_dots, product, view
+from rlsearch.nn.matrices import LINEAR, RELU_SLOPE, TANH, TANH_SLOPE, ZERO, dots, product, view
 from rlsearch.nn.network import Network, backward, begin_backward, forward
 from rlsearch.nn.passes import apply_head
 from rlsearch_hosts.jit import inner_kernel, lean_kernel
@@ -69,4 +69,5 @@ def _directional(net: Network, v: np.ndarray, x: np.ndarray, hidden: np.ndarray,
         product(change, change, change_below, w, n, layer.inputs if layer.column else 0, layer.width, slope, h, NO_STEP)
         below, change_below = h, change
     apply_head(shape, v, below, net.dy[:n])
-    add_dots(net.dy[:n], change_below, head_of(shape, net.theta), shape.layers[-1].width)
+    dy = view(net.dy, 0)
+    dots(dy, dy, change_below, head_of(shape, net.theta), n, shape.layers[-1].width, shape.outputs)

@@ -9,6 +9,7 @@ from rlsearch.nn.vectors import (
     LANES,
     address_of,
     clamp,
+    copy_8,
     fma,
     load,
     load_like,
@@ -17,8 +18,10 @@ from rlsearch.nn.vectors import (
     stack,
     store,
     total,
+    totals,
     transpose_8x8,
     where_positive,
+    write,
 )
 from rlsearch_hosts.jit import inner_kernel, lean_kernel
 
@@ -116,9 +119,8 @@ def product(
 
 
 @inner_kernel()
-def add_dots(y: np.ndarray, a: Matrix, b: Matrix, k: int) -> None:
-    """y[m, n] += a[m, k] @ b[n, k]ᵀ, for an n too small to fill a vector. k is a multiple of `LANES`."""
-    m, n = y.shape
+def dots(c: Matrix, start: Matrix, a: Matrix, b: Matrix, m: int, k: int, n: int) -> None:
+    """c[m, n] = start[m, n] + a[m, k] @ b[n, k]ᵀ, for an n too small to fill a vector. k is a multiple of `LANES`."""
     for j in range(n):
         for i in range(0, m - 3, 4):
             z0 = z1 = z2 = z3 = splat(0.0)
@@ -128,15 +130,14 @@ def add_dots(y: np.ndarray, a: Matrix, b: Matrix, k: int) -> None:
                 z1 = fma(load(a.address, at(a, i + 1, p)), strip, z1)
                 z2 = fma(load(a.address, at(a, i + 2, p)), strip, z2)
                 z3 = fma(load(a.address, at(a, i + 3, p)), strip, z3)
-            y[i, j] += total(z0)
-            y[i + 1, j] += total(z1)
-            y[i + 2, j] += total(z2)
-            y[i + 3, j] += total(z3)
+            sums = totals(stack((z0, z1, z2, z3)))
+            for row in range(4):
+                write(c.address, at(c, i + row, j), read(start.address, at(start, i + row, j)) + sums[row])
         for i in range(m - m % 4, m):
             z0 = splat(0.0)
             for p in range(0, k, LANES):
                 z0 = fma(load(a.address, at(a, i, p)), load(b.address, at(b, j, p)), z0)
-            y[i, j] += total(z0)
+            write(c.address, at(c, i, j), read(start.address, at(start, i, j)) + total(z0))
 
 
 @inner_kernel()
@@ -156,6 +157,17 @@ def transpose(c: Matrix, a: Matrix, m: int, n: int) -> None:
         for i in range(0, m, 8):
             source, target = at(a, i, j - j % LANES) + j % LANES, at(c, j, i - i % LANES) + i % LANES
             transpose_8x8(a.address, source, c.address, target)
+
+
+@inner_kernel()
+def gather(c: Matrix, a: Matrix, rows: np.ndarray, n: int) -> None:
+    """c[i, :n] = a[rows[i], :n] for each i."""
+    for j in range(0, n - 7, 8):
+        for i in range(len(rows)):
+            copy_8(a.address, at(a, np.intp(rows[i]), j), c.address, at(c, i, j))
+    for j in range(n - n % 8, n):
+        for i in range(len(rows)):
+            write(c.address, at(c, i, j), read(a.address, at(a, np.intp(rows[i]), j)))
 
 
 @lean_kernel()

@@ -7,7 +7,7 @@ import numpy as np
 from rlsearch.nn.adam import NO_STEP, Step
 from rlsearch.nn.initial import Layers
 from rlsearch.nn.layout import Shape, new_hidden, new_shape, new_theta, new_transposed, write_layers
-from rlsearch.nn.matrices import RELU, TANH
+from rlsearch.nn.matrices import RELU, TANH, gather, view
 from rlsearch.nn.passes import Passes, addresses
 from rlsearch.nn.vectors import aligned_zeros
 from rlsearch_hosts.indirect import call
@@ -63,9 +63,7 @@ def predict(net: Network, x: np.ndarray, y: np.ndarray) -> None:
 @inner_kernel()
 def forward_rows(net: Network, x: np.ndarray, rows: np.ndarray) -> None:
     """`forward` for at most a chunk of the rows of x, into `net.x`, `net.hidden` and `net.y`."""
-    for i in range(len(rows)):
-        for j in range(net.shape.inputs):
-            net.x[i, j] = x[rows[i], j]
+    gather(view(net.x, 0), view(x, 0), rows, net.shape.inputs)
     forward(net, net.theta, net.x, net.hidden, net.y[: len(rows)])
 
 

@@ -19,13 +19,14 @@ from rlsearch.nn.matrices import (
     TANH_SLOPE,
     ZERO,
     Matrix,
-    add_dots,
+    dots,
     flipped,
     product,
     sum_rows,
     transpose,
     view,
 )
+from rlsearch.nn.vectors import address_of
 from rlsearch_hosts.indirect import address, addressable_kernel
 from rlsearch_hosts.jit import inner_kernel
 
@@ -50,10 +51,8 @@ def addresses() -> Passes:
 
 @inner_kernel()
 def apply_head(shape: Shape, theta: np.ndarray, h: Matrix, y: np.ndarray) -> None:
-    for o in range(shape.outputs):
-        for i in range(len(y)):
-            y[i, o] = theta[shape.biases + o]
-    add_dots(y, h, head_of(shape, theta), shape.layers[-1].width)
+    biases = Matrix(address_of(theta) + 4 * shape.biases, 0, 1)
+    dots(view(y, 0), biases, h, head_of(shape, theta), len(y), shape.layers[-1].width, shape.outputs)
 
 
 @addressable_kernel()

@@ -7,7 +7,7 @@ import numpy as np
 from rlsearch.nn.adam import NO_STEP, TORCH_EPSILON, Adam, clipping, descend, new_adam, next_step
 from rlsearch.nn.initial import Layers
 from rlsearch.nn.layout import new_theta, weights_of
-from rlsearch.nn.matrices import Matrix, add_dots, dot, view
+from rlsearch.nn.matrices import Matrix, dot, dots, view
 from rlsearch.nn.network import Network, backward, begin_backward, forward, new_network, propagate
 from rlsearch.nn.vectors import LANES, address_of, fma, load, store
 from rlsearch_hosts.jit import inner_kernel, lean_kernel
@@ -67,7 +67,8 @@ def input_slopes(net: Network, slopes: np.ndarray, adds: bool) -> None:
     for i in range(0, len(slopes), CHUNK):
         propagate(net, net.hidden[i:], net.dy[i : i + CHUNK])
         rows = Matrix(w.address + 4 * first * w.row, w.row, w.column)
-        add_dots(slopes[i : i + CHUNK], view(net.deltas, 0), rows, layer.width)
+        part = view(slopes[i:], 0)
+        dots(part, part, view(net.deltas, 0), rows, min(CHUNK, len(slopes) - i), layer.width, slopes.shape[1])
 
 
 @inner_kernel()

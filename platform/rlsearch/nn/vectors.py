@@ -8,11 +8,13 @@ import operator
 import os
 import platform
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numba
 import numpy as np
 from llvmlite import ir
+from llvmlite.binding import get_host_cpu_name
 from numba import types
 from numba.core import cgutils
 from numba.core.codegen import get_host_cpu_features
@@ -25,6 +27,8 @@ intrinsic: Any = numba.extending.intrinsic  # its own annotations count `typing`
 _FEATURES = os.environ.get("NUMBA_CPU_FEATURES", get_host_cpu_features())
 LANES = 32 if "+avx512f" in _FEATURES else 16
 """Two registers' worth, so that four vectors are the eight running sums that keep a core's multipliers busy."""
+_X86 = platform.machine().lower() in ("x86_64", "amd64")
+_SLOW_ROOTS = _X86 and not os.environ.get("NUMBA_CPU_NAME", get_host_cpu_name()).startswith("znver")
 
 _FLOAT, _INT = ir.FloatType(), ir.IntType(32)
 _VECTOR = ir.VectorType(_FLOAT, LANES)
@@ -127,15 +131,23 @@ def fma(typing: Any, a: Any, b: Any, c: Any) -> Any:
 
 
 @intrinsic
-def rsqrt(typing: Any, x: Any) -> Any:
-    """1 / √x for a positive x. The flags let x86 refine its quick estimate, to within two units in the last place."""
+def sqrt_plus(typing: Any, x: Any, c: Any) -> Any:
+    """√x + c for a positive x. It is NaN for an infinite one, so that an overflow shows in the weights.
 
-    def emit(builder: Any, x: Any) -> Any:
+    Intel's cores are slow at roots. There, the flags have LLVM refine the quick estimate of 1 / √x instead, to within
+    two units in the last place.
+    """
+
+    def emit(builder: Any, x: Any, c: Any) -> Any:
         root = _call(builder, f"llvm.sqrt.v{x.type.count}f32", x.type, x)
+        multiply_add = partial(_call, builder, f"llvm.fmuladd.v{x.type.count}f32", x.type)
+        if not _SLOW_ROOTS:
+            return builder.fadd(root, multiply_add(x, x.type(None), c))
         root.fastmath.add("fast")
-        return builder.fdiv(x.type([1.0] * x.type.count), root, flags=["fast"])
+        inverse = builder.fdiv(x.type([1.0] * x.type.count), root, flags=["fast"])
+        return multiply_add(x, inverse, c)
 
-    return x(x), _lanewise(emit)
+    return x(x, c), _lanewise(emit)
 
 
 @intrinsic
@@ -171,6 +183,21 @@ def total(typing: Any, x: Any) -> Any:
     return types.float32(x), _lanewise(emit)
 
 
+@intrinsic
+def totals(typing: Any, x: Any) -> Any:
+    """The `total` of each vector of a `stack`, as a tuple. Each halving is made for all of them at once."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        sums = values[0]
+        while (width := sums.type.count // x.rows) > 1:
+            low = [lane for lane in range(sums.type.count) if lane % width < width // 2]
+            high = [lane + width // 2 for lane in low]
+            sums = builder.fadd(_shuffle(builder, sums, sums, low), _shuffle(builder, sums, sums, high))
+        return cgutils.pack_array(builder, [builder.extract_element(sums, _INT(i)) for i in range(x.rows)])
+
+    return types.UniTuple(types.float32, x.rows)(x), generate
+
+
 def _pointer(builder: Any, kind: Any, address: Any, index: Any) -> Any:
     floats = builder.inttoptr(address, _FLOAT.as_pointer())
     return builder.bitcast(builder.gep(floats, [index], inbounds=True), kind.as_pointer())
@@ -185,6 +212,27 @@ def _rows(builder: Any, count: int, address: Any, index: Any, apart: Any) -> lis
 def read(typing: Any, address: Any, index: Any) -> Any:
     """The single float at `index` of the float32 array at `address`."""
     return types.float32(types.intp, types.intp), lambda _, b, __, at: b.load(_pointer(b, _FLOAT, *at))
+
+
+@intrinsic
+def write(typing: Any, address: Any, index: Any, x: Any) -> Any:
+    """The reverse of `read`."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        builder.store(values[2], _pointer(builder, _FLOAT, *values[:2]))
+
+    return types.void(types.intp, types.intp, types.float32), generate
+
+
+@intrinsic
+def copy_8(typing: Any, source: Any, source_index: Any, target: Any, target_index: Any) -> Any:
+    """Copy eight floats."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        here, there = (_pointer(builder, ir.VectorType(_FLOAT, 8), *values[i : i + 2]) for i in (0, 2))
+        builder.store(builder.load(here, align=4), there, align=4)
+
+    return types.void(*[types.intp] * 4), generate
 
 
 @intrinsic
@@ -247,7 +295,7 @@ def swap_float_mode(typing: Any, mode: Any) -> Any:
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         old, new = (cgutils.alloca_once_value(builder, values[0]) for _ in range(2))
-        if platform.machine().lower() in ("x86_64", "amd64"):
+        if _X86:
             _call(builder, "llvm.x86.sse.stmxcsr", ir.VoidType(), builder.bitcast(old, cgutils.voidptr_t))
             _call(builder, "llvm.x86.sse.ldmxcsr", ir.VoidType(), builder.bitcast(new, cgutils.voidptr_t))
         return builder.load(old)

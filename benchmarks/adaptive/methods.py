@@ -6,7 +6,10 @@ import numpy as np
 
 from benchmarks.adaptive.table import CHECKPOINTS, SEEN, Table
 from rlsearch import Advisor
-from rlsearch.planning.adaptive.method import batch_size
+from rlsearch.planning.adaptive.belief import means_of
+from rlsearch.planning.adaptive.method import Method, Run, batch_size
+from rlsearch.planning.adaptive.proposals import Listed
+from rlsearch.planning.adaptive.scores import Reading
 from rlsearch.planning.race import SuccessiveHalving
 from rlsearch.spec.search import Race
 
@@ -27,6 +30,28 @@ def adaptive(table: Table, budget: int, ahead: int = 0) -> int:
 def adaptive_in_parallel(table: Table, budget: int) -> int:
     """As in a search, which keeps workers busy while it chooses."""
     return adaptive(table, budget, ahead=2 * max(batch_size(budget), 3))
+
+
+def adaptive_after_part_runs(table: Table, budget: int) -> int:
+    """What cutting runs short would buy: a fifth of the budget goes to many runs of three checkpoints.
+
+    A model of those rates every row. The method starts from the best rated, and has the rating as one more parameter.
+    """
+    screening, short = Method(Listed(table.rows, table.seed), budget, SEEN, table.seed), 3
+    for row in range(budget // 5 * CHECKPOINTS // short):
+        screening.begin(run := Run(screening.number(table.rows[row]), row % SEEN))
+        screening.tell(run, Reading.of_score(table.run(row, run.seed, short)[1:].mean()))
+    belief = screening.belief()
+    ratings = belief.mean(means_of(belief.features.encode(table.rows), np.arange(len(table.rows))))
+    rated = [{**row, "rating": rating} for row, rating in zip(table.rows, ratings.tolist(), strict=True)]
+    method = Method(Listed(rated, table.seed), budget - budget // 5, SEEN, table.seed)
+    for row in np.argsort(-ratings, kind="stable")[: budget // 10]:
+        method.start_from(rated[row])
+    while runs := method.choose(batch_size(budget)):
+        for run in runs:
+            curve = table.run(rated.index(method.configs[run.config]), run.seed)
+            method.tell(run, Reading.of_curve(np.arange(1, CHECKPOINTS + 1), curve))
+    return rated.index(method.configs[method.ranking()[0]])
 
 
 def random(table: Table, budget: int) -> int:

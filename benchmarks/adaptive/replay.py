@@ -36,7 +36,7 @@ OTHERS = [
     "ppo_minigrid_empty_random",
     "ppo_minigrid_unlock",
 ]
-OURS = ["adaptive", "adaptive_in_parallel", "random", "successive_halving", "race"]
+OURS = ["adaptive", "adaptive_in_parallel", "adaptive_after_part_runs", "random", "successive_halving", "race"]
 PEERS = ["tpe_with_hyperband", "dehb", "smac"]
 
 

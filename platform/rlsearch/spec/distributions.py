@@ -236,7 +236,7 @@ class Composed(Distribution):
 
 
 def is_number(value: Any) -> bool:
-    return isinstance(value, int | float) and not isinstance(value, bool)
+    return isinstance(value, (int, float)) and not isinstance(value, bool)
 
 
 def parse(data: Any) -> Distribution | None:

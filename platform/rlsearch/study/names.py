@@ -15,8 +15,10 @@ def identity(values: Any) -> Hashable:
     """Equal for equal values, in whatever order their names stand. 2 equals 2.0, but true is not 1."""
     if type(values) in (float, int, str):  # Nearly all are, and a search may have 100,000 configurations.
         return values
+    if isinstance(values, bool):
+        return (values,)
     if isinstance(values, Mapping):
         return frozenset(zip(values, map(identity, values.values()), strict=True))
     if isinstance(values, list | tuple):
         return type(values).__name__, *map(identity, values)
-    return (values,) if isinstance(values, bool) else values
+    return values

@@ -123,9 +123,10 @@ class Method:
         belief = self.belief()
         tried = [self.configs[number] for number in islice(belief.worth, 4 * max(_SHORTLIST, size))]
         new = self._proposals.promising(tried, lambda configs: belief.promise(self._means(configs)), size, rng)
-        pool = [*tried, *(params for params in new if identity(params) not in self._numbers)]
-        rows = self._means(pool)
-        open_ = np.array([self._seeds_used(params) < self._seeds for params in pool])
+        rows = self._means(pool := [*tried, *new])
+        kept = np.flatnonzero((np.arange(len(pool)) < len(tried)) | (rows.config >= len(self.configs)))
+        pool, rows = [pool[index] for index in kept], rows.take(kept)
+        open_ = np.array([len(self._used.get(config, ())) < self._seeds for config in rows.config.tolist()])
         by_promise = np.argsort(-belief.promise(rows), kind="stable")
         leaders = np.r_[np.arange(min(_LEADERS, len(tried))), belief.mean(rows).argmax()]
         short = np.unique(np.r_[leaders, by_promise[open_[by_promise]][: max(_SHORTLIST, 2 * size)]])

@@ -2,8 +2,9 @@
 
     y = level + joint(x) + Σ alone_j(x_j) + own(x)  +  luck(s) + luck(s, x) + noise
 
-The terms on the left are the configuration's mean over seeds, which is what a search is after. `joint` is Matérn 3/2
-with a weight for each factor, `alone_j` is one factor's effect by itself, and `own` is what no neighbour shares.
+The terms on the left are the configuration's mean over seeds, which is what a search is after. `level` is a
+constant and a bowl around the middle of the ranges, `joint` is Matérn 3/2 with a weight for each factor, `alone_j` is
+one factor's effect by itself, and `own` is what no neighbour shares.
 Seed s is the same for every configuration, so `luck(s)` is common to all its runs, and `luck(s, x)` to similar ones.
 """
 
@@ -34,6 +35,8 @@ _FIT_STEPS = 10
 _MOST_TO_FIT = 300
 """The variances and weights are fitted to this many runs at most, since each step's cost is cubic in that."""
 _JITTER = 1e-6
+_BOWL_SPREAD = 0.3
+"""How far the data may correct the belief that the middle of a range is best (`Belief.prior`), or reverse it."""
 
 
 class Rows(NamedTuple):
@@ -94,12 +97,13 @@ class Kernel:
 
     def variance_of_means(self, points: Points) -> np.ndarray:
         v = self.variances
-        return 1 + v.joint + v.own + v.alone * points.basis**2 @ self._shares[self._features.of_basis]
+        alone = points.basis**2 @ self._shares[self._features.of_basis]
+        return 1 + (_BOWL_SPREAD * points.off_centre) ** 2 + v.joint + v.own + v.alone * alone
 
     def likelihood_gradient(self, runs: Rows, y: np.ndarray) -> np.ndarray:
         """Of the log marginal likelihood, by `logarithms`: each is the sum of W × ∂K, with W = (ααᵀ - K⁻¹) / 2."""
         v, features, (x, basis, _) = self.variances, self._features, runs.points
-        (joint, alone, own, seed), decay = terms = self._terms(runs, runs)
+        (_, joint, alone, own, seed), decay = terms = self._terms(runs, runs)
         inverse = lapack.dpotri(cholesky(self._with_noise(self._covariance(terms[0])), lower=True), lower=True)[0]
         inverse += np.tril(inverse, -1).T
         alpha = inverse @ y
@@ -120,11 +124,12 @@ class Kernel:
         decay = np.exp(-r)
         alone = (a.points.basis * self._shares[self._features.of_basis]) @ b.points.basis.T
         same_seed = (a.seed[:, None] == b.seed) & (b.seed != MEAN)
-        return ((1 + r) * decay, alone, a.config[:, None] == b.config, same_seed), decay
+        level = 1 + np.outer(_BOWL_SPREAD**2 * a.points.off_centre, b.points.off_centre)
+        return (level, (1 + r) * decay, alone, a.config[:, None] == b.config, same_seed), decay
 
     def _covariance(self, terms: tuple[np.ndarray, ...]) -> np.ndarray:
-        v, (joint, alone, own, seed) = self.variances, terms
-        return 1 + v.joint * joint + v.alone * alone + v.own * own + seed * (v.seed + v.seed_by_config * joint)
+        v, (level, joint, alone, own, seed) = self.variances, terms
+        return level + v.joint * joint + v.alone * alone + v.own * own + seed * (v.seed + v.seed_by_config * joint)
 
     def _with_noise(self, covariance: np.ndarray) -> np.ndarray:
         covariance[np.diag_indices(len(covariance))] += self.variances.noise + _JITTER

@@ -26,6 +26,7 @@ UNBIASED = (
     "was picked for doing well."
 )
 FAILURES_BIAS = "That does not hold for a mean that counts failed runs."
+PICKS_FIRST = "The searcher goes by a model of all runs, and what it picked ranks above the rest, whatever the means."
 OPENINGS = {
     "level": "{names} are level: each has",
     "only one": "{best} is the only configuration {which}. It has",
@@ -113,8 +114,8 @@ def _rivals(findings: "Findings") -> Iterator[Statement]:
     if rivals := findings.open_rivals["config"].tolist():
         yield state("ties", f"These runs can't tell {best} from {glance(rivals)}.", best=best, configs=rivals)
     if dropped := [name for name in findings.tied if name not in [*rivals, *findings.former_ahead]]:
-        text = f"{count(len(dropped), 'configuration')} that the race dropped {agreeing(dropped, 'is')} not ruled out."
-        yield state("dropped ties", text, configs=dropped)
+        subject = f"{count(len(dropped), 'configuration')} that the {findings.results.dropper} dropped"
+        yield state("dropped ties", f"{subject} {agreeing(dropped, 'is')} not ruled out.", configs=dropped)
     if worse := having.get("worse"):
         subject = f"{count(len(worse), 'other ' + noun)} {agreeing(worse, 'is')}"
         text = f"{subject} worse, at the 5% level and allowing for the number of comparisons."
@@ -145,6 +146,8 @@ def _bias(findings: "Findings") -> Iterator[Statement]:
             "favour, and its intervals and tests are only a guide. Only fresh seeds give an unbiased figure."
         )
         yield state("raced", text)
+        if results.dropped and results.dropper == "searcher":
+            yield state("picks first", PICKS_FIRST)
     elif tried > 1 and (best["seeds"] == 1 or best["sd"] > 0):
         text = f"The best of {tried:,} noisy results tends to look better than it is."
         yield state("picked", f"{text} Only fresh seeds give an unbiased figure for it.", among=tried)

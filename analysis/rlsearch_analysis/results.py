@@ -122,6 +122,11 @@ class Results:
         """The word for the search's means where they are `raced`."""
         return "steered" if self.adaptive else "raced"
 
+    @property
+    def dropper(self) -> str:
+        """What set aside those that are `dropped`."""
+        return "searcher" if self.adaptive and not self.settings.get("race") else "race"
+
     def ranked_mode(self, score: str = "score") -> Mode:
         """Which way is better in a ranking by `score`. Scaling makes that higher."""
         return "max" if self.several_tasks else self.mode_of(score)

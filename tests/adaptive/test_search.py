@@ -1,5 +1,7 @@
 """`searcher: adaptive` through the planner and a study."""
 
+import re
+
 import pandas as pd
 import pytest
 
@@ -12,6 +14,7 @@ from rlsearch.spec import searchfile
 from rlsearch.spec.template import write_template
 from rlsearch.study import Study
 from rlsearch.study.writer import StudyWriter
+from rlsearch_analysis import analyse
 from rlsearch_analysis.report.budget import best_so_far
 from tests.inline import search_inline
 from tests.search.toy import toy
@@ -57,7 +60,7 @@ def test_it_confirms_by_default_and_reports_where_the_budget_went(tmp_path):
     page = (tmp_path / "report.html").read_text()
     for words in ("The searcher spent 24 seeds", "x at the high end", "Steered mean", "95% bands"):
         assert words in page
-    assert "was a race" not in page
+    assert not re.search("(a|the) race", page)
 
 
 def test_the_best_so_far_falls_when_luck_ends():
@@ -71,6 +74,9 @@ def test_without_confirmation_the_searchers_pick_leads_and_is_called_biased(tmp_
     results, table = results_of(tmp_path), rlsearch.status(tmp_path)
     assert [table["config"][0]] == list(results.adaptive.effects)
     assert results.raced
+    answer = " ".join(analyse(results, fitted=0).answer)
+    assert "that the searcher dropped" in answer
+    assert "whatever the means" in answer
 
 
 def test_a_larger_budget_extends_and_a_smaller_one_runs_nothing(tmp_path):

@@ -523,6 +523,9 @@ CHECKS |= {
     ),
     "none complete": lambda truth, *_: not truth.means("search") and not truth.means("confirm"),
     "raced": lambda truth, *_: truth.results.raced,
+    "picks first": lambda truth, found, text: (
+        truth.results.adaptive and found.stage == "search" and truth.results.dropped
+    ),
     "edge": lambda truth, found, text, config: (
         config == found.best
         and all(f"{name} at the {end} end" in text for name, end in truth.results.adaptive.edges[config].items())

@@ -73,9 +73,8 @@ def ranking(findings: Findings) -> list[Block]:
     blocks += _ranking_tables(findings, "search")
     if results.dropped:
         dropped = pd.DataFrame(results.dropped.items(), columns=["Configuration", "Why it was dropped"])
-        blocks.append(
-            Folded(f"{count(len(dropped), 'configuration')} dropped by the race", [Table("dropped", dropped)])
-        )
+        title = f"{count(len(dropped), 'configuration')} dropped by the {results.dropper}"
+        blocks.append(Folded(title, [Table("dropped", dropped)]))
     return blocks
 
 
@@ -142,7 +141,8 @@ def _ranking_tables(findings: Findings, stage: str) -> list[Block]:
     caption = f"{results.measure}, {better} being better, with Student t intervals over seeds"
     caption += ", widened for outcomes that no seed has met." if results.several_tasks else "."
     contending = set(table.index[table["verdict"].isin(MAY_BE_BEST) & ~dropped & ("standing" in columns)])
-    caption += f" Shaded rows {'stayed in the race and ' * bool(dropped.any())}may be the best." * bool(contending)
+    kept = "stayed in the race and " if results.dropper == "race" else "were picked by the searcher and "
+    caption += f" Shaded rows {kept * bool(dropped.any())}may be the best." * bool(contending)
     if (table["verdict"] == "ruled out").any():
         caption += " One that is ruled out is no better than some other, but is not shown to be worse than the first."
     caption += " The standings are those of the comparisons." * compared + " IQM is the mean of the middle half."

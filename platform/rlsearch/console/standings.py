@@ -14,7 +14,7 @@ from rich.text import Text
 
 from rlsearch.results.logs import failure_in
 from rlsearch.results.ranking import standings
-from rlsearch_analysis.answer import FAILURES_BIAS
+from rlsearch_analysis.answer import FAILURES_BIAS, PICKS_FIRST
 from rlsearch_analysis.confirmation import changed_conditions
 from rlsearch_analysis.phrases import number
 from rlsearch_analysis.results import Results
@@ -46,6 +46,8 @@ def show_standings(
         _print(console, _table(results, shown))
         if results.adaptive:
             say("These runs were chosen by the results before them, so the means and intervals are biased.")
+            if results.dropped and results.dropper == "searcher":
+                say(PICKS_FIRST)
         elif results.raced:
             say("These were raced: good early seeds earned more, so the means and intervals are biased.")
     for note in results.notes if with_notes else ():

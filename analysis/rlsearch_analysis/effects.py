@@ -32,11 +32,15 @@ def flat_parameters(params: Mapping[str, Any], prefix: str = "") -> dict[str, An
     return flat
 
 
+def plain_value(value: Any) -> Any:
+    """None is the text `null`, so that NaN can mean that a configuration has no such parameter."""
+    return "null" if value is None else value
+
+
 def parameter_table(configs: Mapping[str, Mapping[str, Any]]) -> pd.DataFrame:
-    """A row for each configuration. None is the text `null`, so that NaN can mean that it has no such parameter."""
+    """A row for each configuration."""
     rows = [
-        {name: "null" if value is None else value for name, value in flat_parameters(params).items()}
-        for params in configs.values()
+        {name: plain_value(value) for name, value in flat_parameters(params).items()} for params in configs.values()
     ]
     return pd.DataFrame(rows, index=pd.Index(list(configs), dtype=str), dtype=object)
 

@@ -4,6 +4,7 @@ import re
 
 import pandas as pd
 import pytest
+from matplotlib.figure import Figure
 
 import rlsearch
 from rlsearch import InputError
@@ -15,7 +16,8 @@ from rlsearch.spec.template import write_template
 from rlsearch.study import Study
 from rlsearch.study.writer import StudyWriter
 from rlsearch_analysis import analyse
-from rlsearch_analysis.report.budget import best_so_far
+from rlsearch_analysis.adaptive import Effect
+from rlsearch_analysis.report.budget import _effect, best_so_far
 from tests.inline import search_inline
 from tests.search.toy import toy
 
@@ -61,6 +63,25 @@ def test_it_confirms_by_default_and_reports_where_the_budget_went(tmp_path):
     for words in ("The searcher spent 24 seeds", "x at the high end", "Steered mean", "95% bands"):
         assert words in page
     assert not re.search("(a|the) race", page)
+
+
+def drawn(values):
+    """The effect of a parameter whose second value is the pick's own."""
+    errors = [0.0 if place == 1 else 1.0 for place in range(len(values))]
+    findings = analyse(pd.DataFrame({"config": ["a"], "score": [0.0]}))
+    _effect(findings, Effect("x", values, [0.0] * len(values), errors), (-2, 2), figure := Figure())
+    return figure.axes[0]
+
+
+def test_an_effect_shows_null_beside_numbers():
+    axes = drawn([0.5, None, 2.0])
+    assert [tick.get_text() for tick in axes.get_xticklabels()] == ["0.5", "2.0", "null"]
+    assert axes.lines[-1].get_xdata().tolist() == [2]
+
+
+def test_an_effects_band_is_as_wide_beside_the_pick():
+    (band,) = drawn([float(value) for value in range(10)]).collections
+    assert set(abs(band.get_paths()[0].vertices[:, 1])) == {1.96}
 
 
 def test_the_best_so_far_falls_when_luck_ends():

@@ -8,6 +8,7 @@ from matplotlib.figure import Figure
 
 from rlsearch_analysis.adaptive import Effect
 from rlsearch_analysis.edges import edge_words
+from rlsearch_analysis.effects import is_numeric, plain_value
 from rlsearch_analysis.findings import Findings
 from rlsearch_analysis.page import ACCENT, GREY, INK, Block, Gallery, Plot, Text, label
 from rlsearch_analysis.phrases import count
@@ -34,7 +35,10 @@ def section(findings: Findings) -> list[Block]:
         "configuration gets another seed. These scores steered the search, so the line flatters it."
     )
     confirmed = findings.rankings["confirm"].dropna(subset="mean").head(1)
-    progress += " The star is the best confirmed mean, with its 95% interval." * len(confirmed)
+    if len(confirmed):
+        interval = ", with its 95% interval" * bool(confirmed["low"].notna().all())
+        progress += f" The star is the confirmed mean of {confirmed['config'].iloc[0]}{interval}."
+        progress += f" The stages differ in {findings.changed}." * bool(findings.changed)
     plots = [
         Plot("best-so-far", partial(_progress, findings, spent, confirmed), progress),
         Plot("budget", partial(_shares, findings, seeds), "Seeds of each configuration. The finalists are blue."),
@@ -102,7 +106,7 @@ def _edges(findings: Findings) -> list[Block]:
         return []
     if words := edge_words(findings.results, best):
         return [Text(words, "caution")]
-    return [Text(f"No value of {best} lies at an edge of its range.")]
+    return [Text(f"No value of {best} lies at an edge of its range. Ranges of only two values are not counted.")]
 
 
 def _effects(findings: Findings) -> list[Block]:
@@ -122,14 +126,20 @@ def _effects(findings: Findings) -> list[Block]:
         "another value. The lines and their 95% bands are a model's, fitted when the search ended. It is least sure "
         "where few runs went, and it smooths over sudden drops."
     )
+    if len(found[config]) > MOST_PLOTS:
+        caption += f" These are the {MOST_PLOTS} largest of {len(found[config])} effects."
     return [Gallery(plots, caption)]
 
 
 def _effect(findings: Findings, effect: Effect, limits: tuple[float, float], figure: Figure) -> None:
-    axes, column = figure.subplots(), pd.Series(effect.values, dtype=object).infer_objects()
+    axes, column = figure.subplots(), pd.Series(list(map(plain_value, effect.values)), dtype=object)
     places, change, half = place_along(axes, column), np.array(effect.change), 1.96 * np.array(effect.error)
-    if len(places) > 8 and column.dtype.kind in "if":
-        axes.fill_between(places, change - half, change + half, color=ACCENT, alpha=0.2, lw=0)
+    if len(places) > 8 and is_numeric(column):
+        # Only the pick's own value is sure to change nothing, and a band drawn to it would narrow for its neighbours.
+        others = np.arange(len(places)) != half.argmin()
+        axes.fill_between(
+            places[others], (change - half)[others], (change + half)[others], color=ACCENT, alpha=0.2, lw=0
+        )
         axes.plot(places, change, color=ACCENT)
     else:
         axes.errorbar(places, change, half, fmt="o", color=ACCENT, ms=4)

@@ -15,6 +15,7 @@ from rlsearch.spec.overrides import overridden
 from rlsearch.study import Study
 from tests.inline import search_inline
 from tests.search.hills import CLIMB, TWO, climbers, hill, hills
+from tests.search.toy import toy
 
 GRID = {"x": {"grid": [0.0, 0.25, 0.5, 0.75, 1.0]}}
 ANY = {"x": {"uniform": [0, 1]}, "noise": 0.02}
@@ -229,3 +230,19 @@ def test_a_name_that_is_both_a_field_and_a_parameter_is_not_guessed():
 def test_bad_input(tmp_path, fields, message):
     with pytest.raises(InputError, match=message):
         prepare(hills(**fields), tmp_path)
+
+
+def toys(**fields):
+    """Algorithms of one training function, each with its `params`."""
+    entries = {name: {"algorithm": toy().algorithm, "params": own} for name, own in fields.pop("params").items()}
+    return toy(algorithm=None, algorithms=entries, **fields)
+
+
+def test_status_gives_the_verdict_once_the_search_has_ended(tmp_path):
+    search = toys(params={"far": {"x": -1}, "near": {"x": 0.3}}, decide={"max_seeds": 8})
+    search_inline(search, tmp_path, stop_after=12)
+    assert "Verdicts" not in CliRunner().invoke(app, ["status", str(tmp_path)]).output
+    search_inline(search, tmp_path)
+    shown = CliRunner().invoke(app, ["status", str(tmp_path)]).output
+    assert "far is worse than near." in shown
+    assert "unbiased" not in shown

@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from rich import box
 from rich.console import Console
@@ -15,11 +16,14 @@ from rich.text import Text
 from rlsearch.results.logs import failure_in
 from rlsearch.results.ranking import standings
 from rlsearch_analysis.answer import FAILURES_BIAS, PICKS_FIRST
+from rlsearch_analysis.answer_pairs import RELATIONS, ROUNDS_BIAS
 from rlsearch_analysis.confirmation import changed_conditions
-from rlsearch_analysis.phrases import number
+from rlsearch_analysis.phrases import exact, number
 from rlsearch_analysis.results import Results
+from rlsearch_analysis.verdicts import decide_study, judged, sides_of
 
 _HEADINGS = {"gamma": "γ", "lam": "λ", "max_kl": "δKL"}
+_MOST_VERDICTS = 15
 
 
 def show_standings(
@@ -34,7 +38,9 @@ def show_standings(
         say(Text(f"\nConfirmed on fresh seeds{_where(results, 'confirm')}: {results.measure}", "bold"))
         before = dict(zip(searched["config"], searched["mean"], strict=True))
         _print(console, _table(results, confirmed, before))
-        if len(confirmed) > 1:
+        if len(confirmed) > 1 and len(results.rounds) > 1:
+            say(ROUNDS_BIAS)
+        elif len(confirmed) > 1:
             flattered = "high" if results.ranked_mode() == "max" else "low"
             say(f"Each confirmed mean is unbiased on its own; the best of them tends to be slightly {flattered} again.")
             if confirmed["failed"].any():
@@ -50,6 +56,9 @@ def show_standings(
                 say(PICKS_FIRST)
         elif results.raced:
             say("These were raced: good early seeds earned more, so the means and intervals are biased.")
+    if with_notes and len(table) and (verdicts := _verdicts(results)):
+        say(Text("\nVerdicts, with at most a 5% chance of any false difference", "bold"))
+        say(Text("\n".join(verdicts)))
     for note in results.notes if with_notes else ():
         say(Text(note))
     counts = results.runs["status"].value_counts()
@@ -68,6 +77,23 @@ def figure(value: Any, spread: float = math.nan) -> str:
             return number(value, spread)
         return "-" if math.isnan(value) else f"{value:.2f}" if 1 <= abs(value) < 1e7 else f"{value:.3g}"
     return str(value)
+
+
+def _verdicts(results: Results) -> list[str]:
+    """None while runs are to come: a look at a part of them would raise the error rate."""
+    if (results.runs["status"] != "interrupted").sum() < (results.planned or 0):
+        return []
+    with np.errstate(all="ignore"):
+        sides = sides_of(results)
+        comparisons, wanted = decide_study(results, sides)
+    names = {config: name for name, config in sides.configs.items()}
+    fill = {"margin": exact(results.margin or 0), "yet": "yet " * bool(wanted)}
+    lines = [
+        f"  {names[a]} {RELATIONS[verdict].format(names=names[b], **fill)}."
+        for a, b, verdict in judged(comparisons)[["a", "b", "verdict"]].to_numpy()
+    ]
+    more = len(lines) - _MOST_VERDICTS
+    return lines[:_MOST_VERDICTS] + [f"  The report has {more:,} more."] * (more > 0)
 
 
 def _where(results: Results, stage: str) -> str:

@@ -62,6 +62,9 @@ def evidence(findings: "Findings") -> Iterator[Statement]:
             yield state(
                 "no spread", f"{text}, which says little of rare outcomes.", a=pair.a, b=pair.b, seeds=pair.seeds
             )
+        elif pair.seeds < 2:
+            text = f"It takes at least two seeds of each to test {name(pair.a)} against {name(pair.b)}."
+            yield state("untestable", text, a=pair.a, b=pair.b)
     pairs, looks = len(findings.comparisons), len(results.rounds)
     allowed = [count(pairs, "comparison")] * (pairs > 1) + [f"up to {looks} looks at the seeds"] * (looks > 1)
     text = f"The chance of a false difference is at most 5%{f', allowing for {listing(allowed)}' * bool(allowed)}."

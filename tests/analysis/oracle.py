@@ -526,6 +526,9 @@ CHECKS |= {
     "picks first": lambda truth, found, text: (
         truth.results.adaptive and found.stage == "search" and truth.results.dropped
     ),
+    "untestable": lambda truth, found, text, a, b: (
+        any(len(task) < 2 for config in (a, b) for task in truth.seeds(found.stage, config)) or truth.results.rounds
+    ),
     "edge": lambda truth, found, text, config: (
         config == found.best
         and all(f"{name} at the {end} end" in text for name, end in truth.results.adaptive.edges[config].items())

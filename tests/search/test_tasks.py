@@ -246,3 +246,11 @@ def test_status_gives_the_verdict_once_the_search_has_ended(tmp_path):
     shown = CliRunner().invoke(app, ["status", str(tmp_path)]).output
     assert "far is worse than near." in shown
     assert "unbiased" not in shown
+
+
+def test_algorithms_searched_on_one_seed_are_still_compared(tmp_path):
+    params = {"far": {"x": -1}, "near": {"x": 0.3}}
+    search_inline(toys(params=params, seeds=1), tmp_path / "default")
+    assert examine(tmp_path / "default", fitted=0).comparisons[["verdict", "seeds"]].values.tolist() == [["worse", 5]]
+    search_inline(toys(params=params, seeds=1, confirm={"seeds": 1}), tmp_path / "one")
+    assert "at least two seeds of each to test near against far" in examine(tmp_path / "one").answer[1]

@@ -15,7 +15,7 @@ Parts = dict[str, dict[str, Search]]
 """By algorithm, then by task. The one algorithm or task of a search that doesn't name them has an empty name."""
 
 FIRST_ROUND = 5
-"""With `decide`, the fresh seeds before the first look, unless `confirm.seeds` says."""
+"""The fresh seeds before a comparison's first look, with `decide` or one search seed, unless `confirm.seeds` says."""
 
 
 def split(search: Search) -> Parts:
@@ -80,6 +80,8 @@ def _confirmation(search: Search) -> Confirm | bool | None:
     changes: dict[str, int] = {"top": 1} if several and "top" not in confirm.model_fields_set else {}
     if asks and not several and confirm.top < 2:
         raise InputError(f"{asks[0]}: needs two things to compare: several algorithms, or a confirm.top of 2 or more")
+    if (several or asks) and search.seeds == 1 and not confirm.seeds:  # One fresh seed could compare nothing.
+        changes["seeds"] = FIRST_ROUND
     if search.decide:
         changes["seeds"] = first = confirm.seeds or min(FIRST_ROUND, search.decide.max_seeds)
         if not 2 <= first <= search.decide.max_seeds:

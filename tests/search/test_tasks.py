@@ -254,3 +254,9 @@ def test_algorithms_searched_on_one_seed_are_still_compared(tmp_path):
     assert examine(tmp_path / "default", fitted=0).comparisons[["verdict", "seeds"]].values.tolist() == [["worse", 5]]
     search_inline(toys(params=params, seeds=1, confirm={"seeds": 1}), tmp_path / "one")
     assert "at least two seeds of each to test near against far" in examine(tmp_path / "one").answer[1]
+
+
+@pytest.mark.parametrize("other", [ANY, {"x": 0}])
+def test_an_algorithm_with_a_grid_keeps_to_the_budget(other, tmp_path):
+    search = toys(params={"grid": GRID, "other": other}, searcher="adaptive", budget=8)
+    assert prepare(search, tmp_path).algorithms["grid"].budget["search"] == 8

@@ -176,7 +176,9 @@ def _together(search: Search, checked: dict[str, dict[str, CheckedSearch]]) -> E
     folder = next((job.folder for job in jobs.values() if job.folder), None)
     for job in jobs.values():
         job.folder = folder
-    tuned = [name for name, each in firsts.items() if each.space.random] or list(firsts)
+    # A budget is spent on a grid as on any other choice.
+    tuned = [name for name, each in firsts.items() if each.space.random or (search.budget and each.space.grid)]
+    tuned = tuned or list(firsts)
     algorithms = {}
     for name, each in firsts.items():
         own = each.search if name in tuned else _untuned(each.search)

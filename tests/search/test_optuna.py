@@ -219,6 +219,12 @@ def test_the_plan_counts_the_proposals_that_can_learn(settings, seeds, sentence,
     assert sentence.startswith(f"{24 - blind or None} of")
 
 
+@pytest.mark.parametrize(("race", "learning"), [(True, 11), ({"start": 1}, 7)])
+def test_that_count_goes_by_the_seeds_that_a_race_starts_with(race, learning, tmp_path):
+    search = proposing(samples=24, seeds=10, race=race)
+    assert prepare(search, tmp_path).algorithms[""].searcher.remarks()[0].startswith(f"{learning} of the 24")
+
+
 def test_quasi_random_points_follow_the_root_seed(tmp_path):
     for seed in (0, 1):
         search_inline(proposing(samples=6, seed=seed, optuna={"sampler": "QMC"}), tmp_path / str(seed))

@@ -16,6 +16,7 @@ from optuna.trial import TrialState
 from ray.tune.search import sample
 
 from rlsearch.errors import InputError, suggest
+from rlsearch.planning.race import SuccessiveHalving
 from rlsearch.planning.searchers.base import Configs, Notes, SequentialSearcher, sample_name
 from rlsearch.runs.validation import within
 from rlsearch.spec import usercode
@@ -70,7 +71,9 @@ class OptunaSearch(SequentialSearcher):
             return [f"{name} learns nothing from results."]
         if needed is None:
             return []
-        runs = (self.search.race.start or 1 if self.search.race else self.search.seeds) * self.search.repeats
+        search = self.search
+        race = search.race and SuccessiveHalving(search.race, self.count, search.seeds, search.mode)
+        runs = (race.depth if race else search.seeds) * search.repeats
         made = told = 0
         while made < samples and told < needed:
             made += 1

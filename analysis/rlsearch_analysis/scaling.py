@@ -1,18 +1,17 @@
 """Scores of different tasks on one scale, where 0 is the worse end of a task's range and 1 the better."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from difflib import get_close_matches
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from rlsearch_analysis.moments import mean_of
 from rlsearch_analysis.results import Mode, Results, check_range, sign_of
 from rlsearch_analysis.scoring import complete_runs, failure_score, scored_runs
 from rlsearch_analysis.task_scores import Scores, columns_of
 
-__all__ = ["overall_scores", "scale_scores", "search_ranges", "task_ranges"]
+__all__ = ["scale_scores", "search_ranges", "task_ranges"]
 
 # Far beyond any range that means something, and far enough from overflow for sums.
 LARGEST = 1e300
@@ -106,32 +105,6 @@ def scale_scores(
         for own in sides:
             own[task] = scale(np.where(np.isfinite(own[task]), own[task], failure_score(good, mode)), low, high, mode)
     return {name: _like(scores[name], own) for name, own in columns.items()}
-
-
-def overall_scores(
-    scores: Mapping[str, Mapping[str, Iterable[float | None]]],
-    ranges: Mapping[str, tuple[float, float]] | None = None,
-    mode: Mode = "max",
-) -> dict[str, float]:
-    """The one number that a searcher or a race ranks each configuration by: its mean scaled score over the tasks.
-
-    `scores[config][task]` holds the runs so far, with None for a failed one. Higher is better, whatever the `mode`.
-    The number is NaN for a configuration that lacks a task or has no good run, which must come last. Without `ranges`
-    it depends on all of `scores`, so only the numbers of one call can be compared.
-    """
-    given = {
-        config: {task: runs for task, each in own.items() if len(runs := np.array(list(each), float))}
-        for config, own in scores.items()
-    }
-    tasks = {task for own in scores.values() for task in own} | set(ranges or {})
-    scored = {task for own in given.values() for task in own}
-    scaled = scale_scores(given, {task: ends for task, ends in (ranges or {}).items() if task in scored}, mode)
-    return {
-        config: mean_of(np.array([mean_of(runs) for runs in own.values()]))
-        if own.keys() == tasks and any(np.isfinite(runs).any() for runs in given[config].values())
-        else np.nan
-        for config, own in scaled.items()
-    }
 
 
 def _span(values: np.ndarray) -> tuple[float, float] | None:

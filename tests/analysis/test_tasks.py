@@ -8,9 +8,12 @@ import pandas as pd
 import pytest
 from scipy import stats
 
+from rlsearch import Search
+from rlsearch.planning.task_scale import TaskScale
+from rlsearch.runs.record import RunKey
 from rlsearch_analysis import Results, aggregate_scores, analyse, build_report, curve_bands, decision_rounds, rank
 from rlsearch_analysis.matchups import Side, compare_sides
-from rlsearch_analysis.scaling import overall_scores, search_ranges
+from rlsearch_analysis.scaling import search_ranges
 from rlsearch_analysis.verdicts import decide_study
 from tests.analysis.studies import benchmark_study, runs_of, runs_on_tasks
 
@@ -52,14 +55,15 @@ def test_each_task_counts_the_same_and_a_failure_is_its_own_tasks_worst(mode, si
     assert table["config"].tolist() == ["even", "lopsided", "crashes"]
     assert table["mean"].tolist() == pytest.approx([0.7, 0.55, 0.375])
     assert table.loc[2, ["seeds", "runs", "failed", "good_mean"]].tolist() == [2, 4, 1, 0.625]
-    assert overall_scores(scores, mode=mode) == pytest.approx(dict(zip(table["config"], table["mean"], strict=True)))
-
-
-def test_the_planners_number_is_unknown_without_every_task_or_any_good_run():
-    scores = {"a": {"x": [5, None], "y": [2]}, "b": {"x": [1], "y": []}, "c": {"x": [None], "y": [None]}}
-    found = overall_scores(scores, {"y": (0, 8)})
-    assert found["a"] == (0.5 + 0.25) / 2
-    assert np.isnan([found["b"], found["c"]]).all()
+    runs = {
+        RunKey(config, "search", seed, 0, task, ""): value if np.isfinite(value) else None
+        for config, tasks in scores.items()
+        for task, own in tasks.items()
+        for seed, value in enumerate(own)
+    }
+    search = Search(algorithm="ppo", tasks=dict.fromkeys(scores["even"], "ur5-sim"), mode=mode)
+    planners = pd.Series(TaskScale(search).combined(runs)).groupby(level=0).mean()
+    assert planners[table["config"]].tolist() == pytest.approx(table["mean"].tolist())
 
 
 def test_a_range_is_given_or_the_searchs_and_fresh_runs_never_move_it():

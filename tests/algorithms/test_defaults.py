@@ -119,6 +119,14 @@ def test_the_report_tells_of_a_cut_that_nobody_asked_for(tmp_path):
         assert "In 1 run, episodes were cut at 10,000 steps" in " ".join(study.results().notes)
 
 
+@pytest.mark.parametrize(("name", "wait"), [("ppo", "batch_size"), ("dqn", "learning_starts")])
+def test_the_report_tells_of_runs_that_never_learnt(name, wait, tmp_path):
+    params = {wait: rlsearch.grid([64, 128, 512]), "eval_episodes": 1}
+    search_inline(Search(algorithm=name, host="gym:CartPole-v1", params=params, steps=200, seeds=1), tmp_path)
+    with Study(tmp_path) as study:
+        assert "1 run ended before the learner's first update" in " ".join(study.results().notes)
+
+
 def test_where_a_limit_is_looked_for():
     envs = gymnasium.Wrapper(long_episodes()), Probe(max_episode_steps=15_000), Probe()
     assert [episode_limit(env, 0) for env in envs] == [12_000, 15_000, 10_000]

@@ -211,6 +211,7 @@ class Study:
                 *same_curves.explain(firsts),
                 *self._past_steps(),
                 *self._cut_episodes(),
+                *self._untrained(),
             ],
             **self._comparison(),
         )
@@ -261,6 +262,14 @@ class Study:
             yield (
                 f"In {count(runs, 'run')}, episodes were cut at {limit:,} steps, since the environment declares no "
                 "time limit. Set max_episode_steps to cut them elsewhere."
+            )
+
+    def _untrained(self) -> Iterator[str]:
+        query = "SELECT count(*) FROM last_attempts WHERE is_current AND details LIKE '%untrained%'"
+        if runs := self.db.execute(f"{query} AND json_extract(details, '$.untrained')").fetchone()[0]:
+            yield (
+                f"{count(runs, 'run')} ended before the learner's first update, and so scored an untrained policy. "
+                "Give more steps, or a smaller batch_size, learning_starts or train_every."
             )
 
     def _left_out(self, counts: Mapping[tuple[int, str, str, str], int]) -> Iterator[str]:

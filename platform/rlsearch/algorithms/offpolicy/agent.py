@@ -65,6 +65,8 @@ class Agent:
             if episodes.steps >= self.diagnostics.next_point:
                 self.diagnostics.report(episodes.steps)
             run.progress(episodes.steps)
+        if not clock["updates"]:
+            run.details["untrained"] = True
         evaluate(actor, envs, p.eval_episodes, run)
 
     def _act_then_learn(self, learn: Callable[[], None], loop: Loop, episodes: Episodes) -> None:

@@ -84,6 +84,8 @@ class Agent:
         batch, episodes = new_batch(size, envs.count, envs.inputs, envs.actions), Episodes(run, envs.count)
         batch.observations[size:] = envs.start()
         noise = run.seeds.generator("actions")
+        if not run.counts(size):
+            run.details["untrained"] = True
         while (episodes.last_end if run.whole_batches else episodes.steps) < run.steps:
             done = {"episodes": episodes.last_end, "before": episodes.steps, "after": episodes.steps + size}
             batch.observations[: envs.count] = batch.observations[size:]

@@ -43,12 +43,11 @@ TASKS: dict[str, dict[str, Any]] = {
     "sac": {
         "algorithm": "sac",
         "host": "gym:Pendulum-v1",
-        "steps": 5_000,
+        "steps": 8_000,
         "objective": "average_return",
         "params": {
-            "hidden_size": 16,
+            "hidden_size": 32,
             "minibatch_size": 32,
-            "train_every": 2,
             "step_size": {"loguniform": [1e-4, 1e-1]},
             "gamma": {"horizon": [5, 1000]},
             "tau": {"loguniform": [1e-3, 0.5]},

@@ -11,6 +11,7 @@ import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
+from typing import BinaryIO
 
 from filelock import FileLock
 
@@ -65,13 +66,18 @@ def head_start(jobs: Iterable[Job], on_start: Callable[[], None]) -> Iterator[No
         return
     command, quiet = [sys.executable, "-P", "-m", __name__, *pairs], subprocess.DEVNULL
     with subprocess.Popen(command, stdin=quiet, stdout=subprocess.PIPE, stderr=quiet) as process:
-        listener = threading.Thread(target=lambda: process.stdout and process.stdout.readline() and on_start())
+        listener = threading.Thread(target=_listen, args=(process.stdout, on_start))
         listener.start()
         try:
             yield
         finally:
             process.kill()
             listener.join()
+
+
+def _listen(output: BinaryIO, on_start: Callable[[], None]) -> None:
+    if output.readline():
+        on_start()
 
 
 def _compile_named(pairs: list[str]) -> None:

@@ -50,7 +50,9 @@ class Optuna(Parameters):
 
 
 class Adaptive(Parameters):
-    parallel: int | None = Field(None, ge=1, description="the most runs under way; by default 9, or 15% of `budget`")
+    parallel: int | None = Field(
+        None, ge=1, description="the most runs under way; by default 2 to 9, or 15% of a large `budget`"
+    )
 
 
 class Task(Parameters):

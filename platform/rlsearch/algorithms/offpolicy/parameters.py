@@ -12,8 +12,13 @@ from rlsearch.runs.bounds import bounded
 
 
 class OffPolicyParameters(NetworkParameters):
-    other_names = NetworkParameters.other_names | ours(
-        batch_size="'minibatch_size'", train_freq="'train_every'", train_frequency="'train_every'"
+    other_names = (
+        NetworkParameters.other_names
+        | ours(batch_size="'minibatch_size'", train_freq="'train_every'", train_frequency="'train_every'")
+        | dict.fromkeys(
+            ["n_envs", "normalize", "target_entropy", "target_update_interval"],
+            "Here it can't be changed; sb3:NAME has it.",
+        )
     )
 
     activation: Activation = with_default(NetworkParameters, "activation", "relu")

@@ -43,7 +43,9 @@ class AdaptiveSearch(RunSearcher):
         for params in self.named.values():
             self._method.start_from(params)
         # A device makes one run at a time, so nothing is gained by choosing before a result is in.
-        usual = 1 if catalog.host(str(search.host), load).device else BATCHES_AT_ONCE * max(batch_size(self.budget), 3)
+        # Nor may most of a small budget be out before the first results are.
+        usual = min(BATCHES_AT_ONCE * max(batch_size(self.budget), 3), max(self.budget // 3, 2))
+        usual = 1 if catalog.host(str(search.host), load).device else usual
         self._parallel = (search.adaptive and search.adaptive.parallel) or usual
         self._batch = max(self._parallel // BATCHES_AT_ONCE, 1)
         self.lag = self._parallel - self._batch

@@ -43,6 +43,22 @@ def noisy_end(params, env, seed, report):
         report(step, gain=params["x"] + 3 * (-1) ** (step + int(params["x"] * 1e6)))
 
 
+def test_a_small_budget_is_not_all_chosen_before_the_first_results(tmp_path):
+    lags = [prepare(adaptive(budget=budget), tmp_path).algorithms[""].searcher.lag for budget in (6, 12, 60)]
+    assert lags == [1, 3, 6]
+
+
+def test_tensorboard_says_that_its_scores_are_biased(tmp_path, without_ray):
+    rlsearch.search(adaptive(budget=6, confirm={"top": 1}), tmp_path, quiet=True, report=False)
+    marked = {
+        file.parent.name: b"so biased" in file.read_bytes()
+        for file in tmp_path.rglob("events.*")
+        if file.stat().st_size
+    }
+    assert set(marked.values()) == {True, False}
+    assert all(mark != name.endswith("(confirm)") for name, mark in marked.items())
+
+
 def test_it_confirms_by_default_and_reports_where_the_budget_went(tmp_path):
     params = {"x": {"uniform": [-1, 0]}, "idle": {"choice": ["a", "b"]}}
     made = search_inline(adaptive(params=params, budget=24, confirm=None, seeds=2), tmp_path)

@@ -41,6 +41,7 @@ class TensorBoardWriter:
         tasks = task_names(study.settings)
         self._tasks = {task: f"{task}/" for task in tasks} if len(tasks) > 1 else {"": ""}
         """With what goes before each one's tags, so that a task has charts of its own."""
+        self._stages = {"search": "search (steered, so biased)"} if study.settings.get("budget") else {}
         self._objective, self._settled = study.objective(), False
         self._shown: dict[str, list[str]] = study.recall(_SHOWN, {})
         """By run of TensorBoard's, each set of parameters that it has had while the study had no result."""
@@ -105,7 +106,9 @@ class TensorBoardWriter:
         head = [
             Event(wall_time=now, file_version="brain.Event:2"),
             Event(wall_time=now, step=0, session_log=SessionLog(status=SessionLog.START)),
-            Event(wall_time=now, summary=hparams_pb({**params, "stage": stage}, trial_id=name)),
+            Event(
+                wall_time=now, summary=hparams_pb({**params, "stage": self._stages.get(stage, stage)}, trial_id=name)
+            ),
         ]
         records = map(_record, [*head, *(events[step] for step in sorted(events))])
         folder = self._root / _folder_name(name)

@@ -42,6 +42,19 @@ def test_ordinary_aliases_work():
     assert yamltext.parse(text)["b"] == {"x": [1, 2], "y": {"x": [1, 2]}}
 
 
+def test_a_mapping_that_overrides_a_merged_key_can_be_merged_from_higher_up():
+    text = "a: &a {x: 1}\nb: {c: &c {<<: *a, x: 2}}\nd: {<<: *c}"
+    assert yamltext.parse(text) == {"a": {"x": 1}, "b": {"c": {"x": 2}}, "d": {"x": 2}}
+
+
+@pytest.mark.parametrize(
+    ("value", "message"), [("!!float 1e6x", "'1e6x' is no float"), ("0x_", "is no int"), ("!!bool x", "is no bool")]
+)
+def test_a_value_that_doesnt_fit_its_tag_is_refused(value, message):
+    with pytest.raises(InputError, match=f"line 2: .*{message}"):
+        yamltext.parse(f"a: 1\nb: [{value}]")
+
+
 def test_python():
     cycle = {}
     cycle["a"] = cycle

@@ -1,7 +1,6 @@
 """YAML as people type it: `1e-5` is a number, and a key given twice is an error."""
 
 import re
-from collections.abc import Hashable
 from typing import Any
 
 import yaml
@@ -24,19 +23,33 @@ MAX_DIGITS = 100
 
 
 class _Loader(yaml.CSafeLoader):
+    def __init__(self, stream: str | bytes) -> None:
+        super().__init__(stream)
+        self._flattened: set[yaml.Node] = set()
+
     def construct_yaml_int(self, node: yaml.ScalarNode) -> int:
         if len(node.value) > MAX_DIGITS:
             raise _fault(f"a whole number has at most {MAX_DIGITS} digits. Put text in quotes", node)
         return super().construct_yaml_int(node)
 
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, Any]:
+    def construct_object(self, node: yaml.Node, deep: bool = False) -> Any:
+        try:
+            return super().construct_object(node, deep)
+        except (ValueError, LookupError):
+            raise _fault(f"{node.value!r:.80} is no {node.tag.rpartition(':')[2]}", node) from None
+
+    def flatten_mapping(self, node: yaml.MappingNode) -> None:
+        """Only the first time, since afterwards the node holds the keys that it overrides too."""
+        if node in self._flattened:
+            return
+        self._flattened.add(node)
         seen = set()
         for key, _ in node.value:
             if isinstance(key, yaml.ScalarNode):
                 if key.value in seen:
                     raise _fault(f"'{key.value}' is given twice", key)
                 seen.add(key.value)
-        return super().construct_mapping(node, deep)
+        super().flatten_mapping(node)
 
 
 class _Dumper(yaml.CSafeDumper):

@@ -164,6 +164,17 @@ def test_every_entry_of_the_zoo_converts(reference_data, tmp_path):
             assert (search.steps, search.params.get("gamma")) == (entry["n_timesteps"], entry.get("gamma"))
 
 
+@pytest.mark.parametrize(
+    ("algorithm", "task", "steps"),
+    [("ppo", "CartPole-v1", 512), ("ppo", "MountainCarContinuous-v0", 1000), ("dqn", "CartPole-v1", 1300)],
+)
+def test_a_sample_of_the_zoo_runs(reference_data, tmp_path, without_ray, algorithm, task, steps):
+    file, _ = convert(reference_data / "zoo" / "settings.yaml", task, algorithm, tmp_path / "zoo.yaml")
+    with threadpool_limits(1):
+        rlsearch.search(file, tmp_path / "s", seeds=1, steps=steps, report=False, quiet=True)
+    assert rlsearch.export(tmp_path / "s")["status"].tolist() == ["ok"]
+
+
 def test_a_sweep_becomes_a_search_of_its_program(platform, write):
     write("code/train.py", "")
     data, _ = converted(platform, write("code/sweep.yaml", SWEEP))

@@ -10,7 +10,7 @@ import pytest
 import rlsearch
 from rlsearch import InputError, Search, SearchError
 from rlsearch.execution.command.lines import numbers_in
-from rlsearch.spec.command import Command
+from rlsearch.spec.command import Command, as_word
 from rlsearch.study import Study
 from tests.own.test_clean_runs import processes_in
 
@@ -90,6 +90,16 @@ def test_a_value_is_one_argument_whatever_it_holds(search, tmp_path):
     ]
 
 
+def test_params_passes_on_a_scripts_own_task_and_steps(search, tmp_path):
+    search(ECHO, "{params}", params={"task": "walk", "steps": 5})
+    assert seen(tmp_path)["arguments"] == ["--task=walk", "--steps=5"]
+
+
+@pytest.mark.parametrize("text", ["a {b}; c", '{"a": {"b": 1}}', "{{b}}", "it's {}"])
+def test_another_tools_word_arrives_as_it_is(text):
+    assert Command.of(f"run {as_word(text)}").filled_in({"b": 2}, {})[1] == ["run", text]
+
+
 def test_a_parameter_that_a_configuration_lacks_goes_with_its_flag():
     command = Command.of("A={a} B={b} run --a {a} --b {b} --c={a} -v")
     assert command.filled_in({"b": 1}, {}) == ({"B": "1"}, ["run", "--b", "1", "-v"])
@@ -116,6 +126,7 @@ def test_a_run_has_its_own_folder_and_threads_and_finds_the_users_files(search, 
         ("\x1b[32mstep=12,000\x1b[0m,loss=.5,n=3", {"step": 12_000, "loss": 0.5, "n": 3}),
         ("episode_reward=500.00 +/- 0.00", {"episode_reward": 500}),
         ("a=10k b=12:30 c=1.2.3 d=0,53 e=2024-05-01 f=[1. 2.] g=(64, 64) h=info --i=3 j=2.5s", {}),
+        ("a=[100,200] b=(-128,128) c=0,125 d=-1,500.5", {"d": -1500.5}),
         ('12:00 INFO {"step": 5, "eval": {"r": [2.5]}, "ok": true, "name": "x=3"}', {"step": 5, "eval/r": 2.5}),
         ("{'not': 'json'} loss=2 {}", {"loss": 2}),
     ],
@@ -132,6 +143,25 @@ def test_a_curves_mean_counts_steps_and_not_episodes(search):
         """
     runs = search(script, objective="episodic_return.mean")
     assert runs[["score", "episodic_return.final", "test_return"]].iloc[0].tolist() == [91, 100, 7]
+
+
+@pytest.mark.parametrize(
+    ("points", "right"),
+    [
+        ([(20, 20), (500, 500), (70, 70), (10, 10)], [10, 150, 10]),  # Each episode's length.
+        ([(200, -200), (200, -200), (185, -185)], [-185, -195, -185]),
+        ([(step, 3 - epoch) for epoch in range(3) for step in (10, 20)], [1, 2, 1]),
+        ([(100, 1), (510, 3), (500, 3), (900, 5)], [5, (100 * 1 + 410 * 3 + 390 * 5) / 900, 5]),  # Two workers.
+        ([(1024, 1), (1024, 2), (1024, 9)], [9, 4, 9]),  # An evaluation after the last batch.
+    ],
+)
+def test_a_step_that_is_no_running_count_leaves_the_points_in_their_order(search, points, right):
+    runs = search(f"for step, r in {points}: print(f'step={{step}} r={{r}}')", objective="r", steps=1000)
+    assert runs[["r", "r.mean", "r.final"]].iloc[0].tolist() == pytest.approx(right)
+
+
+def test_a_curve_named_return_gives_the_usual_scores(search):
+    assert search("print('step=1 return=1\\nstep=2 return=3')", objective="average_return")["score"][0] == 2
 
 
 def test_metrics_come_from_log_files_too(search):
@@ -285,6 +315,8 @@ def test_a_secret_in_the_command_reaches_the_script_and_not_the_study(platform, 
         ("python train.py", {"configs": [{"name": "a", "lr": 1}]}, "has no {lr}"),
         ("python train.py --all={params}", {}, "a word by itself"),
         ("python train.py {seed}", {"params": {"seed": 1}}, "no parameter can be named seed"),
+        ("python train.py {params}", {"params": {"seed": 1}}, "no parameter can be named seed"),
+        ("python train.py {params} {steps}", {"params": {"steps": 1}}, "no parameter can be named steps"),
         ("python train.py > log.txt", {}, "without a shell, so >"),
         ("cd lab && python train.py", {}, "without a shell, so &&"),
         ("python train.py $HOME/data", {}, "without a shell, so $HOME/data"),

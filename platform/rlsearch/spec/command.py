@@ -80,9 +80,11 @@ class Command:
 
     def check_names(self, names: Collection[str], excused: Collection[str]) -> None:
         """Each placeholder needs a value, and each of the dotted `names` a placeholder, unless it is `excused`."""
-        if ours := sorted(set(OURS) & set(names)):
-            raise InputError(f"{{{ours[0]}}} is filled in by the search, so no parameter can be named {ours[0]}")
         used = self.placeholders
+        # Scripts have options such as --task of their own, which {params} can pass on.
+        taken = {"seed", *used} if "params" in used else OURS
+        if ours := sorted(set(OURS) & set(taken) & set(names)):
+            raise InputError(f"{{{ours[0]}}} is filled in by the search, so no parameter can be named {ours[0]}")
         for word in self.words:
             if "{params}" in word.replace("{{params}}", "") and word != "{params}":
                 raise InputError(f"{{params}} gives several arguments, so it is a word by itself, not part of {word}")
@@ -101,6 +103,11 @@ class Command:
 def search_path() -> str:
     """Where a command's program is looked for. Our own environment comes last, for a user who hasn't activated it."""
     return os.pathsep.join([*os.get_exec_path(), str(Path(sys.executable).parent)])
+
+
+def as_word(text: str) -> str:
+    """`text` as one word of a command, in which braces stand for themselves."""
+    return _PLACEHOLDER.sub(lambda match: f"{{{match[0]}}}", shlex.quote(text))
 
 
 def as_text(value: Any) -> str:

@@ -62,7 +62,7 @@ def give_scores(run: Run, objective: str, settings: Collection[str], notes: list
         run.scores |= {each: value for each, value in scores.items() if each == name or each not in curves}
         if not run.counts(int(curve.steps[-1])):
             run.late_scores.update(scores)
-    from_episodes = ["average_return", "final_return", "score"] if len(run.episodes.steps) else []
+    from_episodes = ["average_return", "final_return", "score"] if len(run.episodes.steps) or "return" in curves else []
     if objective not in run.scores and objective not in from_episodes:
         raise Failed(_lacking(objective, [*curves, *from_episodes[:-1]], notes), ends_search=True)
     _mark(run, curves, wanted)
@@ -70,10 +70,19 @@ def give_scores(run: Run, objective: str, settings: Collection[str], notes: list
 
 def _scored_part(curve: Series, run: Run) -> Series:
     """Up to the run's steps, unless nothing came by then."""
+    if not _counts_on(curve.steps):
+        return Series(np.zeros_like(curve.steps), curve.values)
     order = np.argsort(curve.steps, kind="stable")
-    counted = order[: np.searchsorted(curve.steps[order], run.steps, side="right")]
-    kept = order if run.whole_batches else counted if len(counted) else order[:1]
+    kept = order if run.whole_batches else order[curve.steps[order] <= max(run.steps, curve.steps.min())]
     return Series(curve.steps[kept], curve.values[kept])
+
+
+def _counts_on(steps: np.ndarray) -> bool:
+    """A script's `step` may be an episode's length, or start again with each epoch. Then only the order says anything.
+
+    Workers that share an output print a true count a little out of order.
+    """
+    return bool((np.maximum.accumulate(steps) - steps).max() <= np.ptp(steps) / 10)
 
 
 def _last_tenth(curve: Series) -> Series:

@@ -2,12 +2,12 @@
 
 import os
 import re
-import shlex
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from rlsearch.errors import InputError, suggest
+from rlsearch.spec.command import as_word
 from rlsearch.spec.converting.converted import Converted
 from rlsearch.spec.distributions import holds_a_distribution, is_distribution
 from rlsearch.spec.other_notations import from_wandb, refuse_others
@@ -108,9 +108,9 @@ def _command(data: dict[Any, Any], params: dict[str, Any], seeded: bool, unresol
     macros = {
         "${env}": [],
         "${interpreter}": ["python"],
-        "${program}": [_word(program)],
+        "${program}": [as_word(str(program))],
         "${args}": all_arguments,
-        "${args_no_hyphens}": [f"{_word(name)}={{{name}}}" for name in names],
+        "${args_no_hyphens}": [f"{as_word(name)}={{{name}}}" for name in names],
     }
     if not re.search(r"\b(True|False)\b", repr(params)):
         macros["${args_no_boolean_flags}"] = all_arguments
@@ -119,13 +119,8 @@ def _command(data: dict[Any, Any], params: dict[str, Any], seeded: bool, unresol
         if word not in macros and "${" in word:
             unresolved.append(Line(f"command {word}", word, "the command has {params}, {NAME} and {seed} instead"))
         else:
-            words += macros.get(word, [_word(word)])
+            words += macros.get(word, [as_word(word)])
     return [Line("command", " ".join(words))]
-
-
-def _word(text: Any) -> str:
-    """One word of a command, in which braces stand for themselves."""
-    return shlex.quote(str(text)).replace("{", "{{").replace("}", "}}")
 
 
 def _folder(data: dict[Any, Any], source: Path, home: Path) -> list[Line]:

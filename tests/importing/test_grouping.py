@@ -50,6 +50,13 @@ PATHS = {
     "net/64/ net/256/": {"net/256": [0], "net/64": [0]},
     "trial_0/ trial_1/": {"trial_0": [0], "trial_1": [0]},
     "big_batch_1/ big_batch_2/": {"big_batch": [1, 2]},
+    "nstep_1/ nstep_3/ nstep_5/": {"nstep_1": [0], "nstep_3": [0], "nstep_5": [0]},
+    "batch/1/ batch/32/": {"batch/1": [0], "batch/32": [0]},
+    "utd_1/ utd_4/ utd_16/": {"utd_1": [0], "utd_16": [0], "utd_4": [0]},
+    "seed1_ent_0/ seed1_ent_1/ seed2_ent_0/ seed2_ent_1/": {"ent_0": [1, 2], "ent_1": [1, 2]},
+    "seed_1/k_1/ seed_1/k_2/ seed_2/k_1/ seed_2/k_2/": {"k_1": [1, 2], "k_2": [1, 2]},
+    "a/seed1/PPO_1/ a/seed1/PPO_2/": {"a": [1, 1]},
+    "ppo_seed1_1/ ppo_seed1_2/": {"ppo": [1, 1]},
     "x/ppo_1/ x_seed1/": {"x": [1], "x/ppo": [1]},
     "a/ppo_2025-01-01_10-00-00/ a/ppo_2025-01-02_11-30-00/ a/dqn_20250101-100000/": {"a/dqn": [0], "a/ppo": [0, 1]},
     "ppo_seed1_1700000000/ ppo_seed2_1700000900/": {"ppo": [1, 2]},
@@ -341,3 +348,15 @@ def test_a_table_that_gives_each_runs_length_is_still_a_table():
     write("t.csv", "config,total_timesteps,score\na,1000,1\na,1000,2\n")
     write("progress.csv", "config,seed,total_timesteps,score\na,0,1000,1\na,1,2000,2\n")
     assert grouping("t.csv") == grouping("progress.csv") == [("", "a", 0, 0), ("", "a", 1, 0)]
+
+
+def test_runs_that_differ_in_their_experiments_name_alone_are_kept_apart():
+    for run, (title, seed) in enumerate([("sac_seed1", 1), ("sac_seed2", 2), ("td3_seed1", 1)]):
+        spinning_up_run(f"logs/run_{run}", [run, 9], exp_name=title, seed=seed, gamma=0.99)
+    assert seeds_of(imported()[0]) == {"logs/exp_name=sac": [1, 2], "logs/exp_name=td3": [1]}
+
+
+def test_a_name_that_each_run_has_to_itself_parts_nothing():
+    for seed, title in enumerate(["calm-sea", "brisk-owl"]):
+        spinning_up_run(f"logs/run_{seed}", [seed, 9], exp_name=title, seed=seed, gamma=0.99)
+    assert seeds_of(imported()[0]) == {"logs": [0, 1]}

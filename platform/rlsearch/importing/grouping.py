@@ -25,6 +25,7 @@ from rlsearch.study.yamltext import inline
 Item = TypeVar("Item")
 Key = TypeVar("Key", bound=Hashable)
 
+_TITLE = "exp_name"
 _EVALUATION = re.compile(r"(?i)(?<![a-z])(eval|evaluation|test|val|validation)(?![a-z])")
 
 
@@ -140,6 +141,8 @@ def _part_by_settings(runs: list[Placed]) -> None:
     settings = {run: {"algorithm": run.stated.algorithm} | run.stated.params for run in runs if run.stated.params}
     taken = {run.config for run in runs}
     for config, own in _grouped(runs, lambda run: run.config).items():
+        for run, title in _titles([run for run in own if run in settings]).items():
+            settings[run][_TITLE] = title  # Last, so that it names a configuration only where nothing else does.
         tasks = list(_grouped(own, lambda run: run.stated.task).values())
         for same_task in tasks:  # Some writers state the settings last, so a run that crashed has none.
             if len(known := {identity(settings[run]): settings[run] for run in same_task if run in settings}) == 1:
@@ -157,6 +160,13 @@ def _part_by_settings(runs: list[Placed]) -> None:
     for run, own_settings in settings.items():
         run.params = {name: own_settings[name] for name in varying} | run.params
         run.params.pop("algorithm", None)
+        run.params.pop(_TITLE, None)
+
+
+def _titles(runs: list[Placed]) -> dict[Placed, str]:
+    """Empty if every run has its own, since those name the runs."""
+    titles = {run: names.shared_part(run.stated.title) for run in runs}
+    return titles if len({(run.stated.task, title) for run, title in titles.items()}) < len(runs) else {}
 
 
 def _telling(tasks: list[list[dict[str, Any]]]) -> list[str]:

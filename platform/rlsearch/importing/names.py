@@ -23,7 +23,7 @@ _RUN = r"(?:run|rep|repeat|version)[-_= ]?"
 _NUMBERED = re.compile(rf"(?i)(?:(?:{_RUN})?|(?P<stem>.+?)(?:[-_]{_RUN}|(?P<bare>_)))(?P<number>\d{{1,9}})")
 _UNNAMED = re.compile(r"(?i)run|(first|second|third|fourth|fifth)([-_ ]run)?")
 _TASK = re.compile(r"(?<![A-Za-z0-9])([A-Z][A-Za-z0-9]*)-v\d+(?![A-Za-z0-9])")
-# A number after one of these words is a setting: layers_2. After a size, only one above 1 is: big_batch_1 is a run.
+# A number after one of these words is a setting: layers_2. After a size, 1, 2 and so on count runs: big_batch_1.
 _COUNTS = re.compile(r"(?i)(^|[-_])n?(layers?|envs|epochs?|depth|stack|workers|trial|config|cfg|variant|[a-z]+_0)$")
 _SIZES = re.compile(r"(?i)(batch|bs|size|steps?|hidden|units|width|dim|horizon|buffer|freq|interval|lr|gamma|clip)$")
 _GAP = "\0"
@@ -90,6 +90,12 @@ def read_last(name: Name) -> str:
 def stem_of(part: str) -> str | None:
     """What the name of a numbered folder shares with the others of its series."""
     return (match["stem"] or "") if (match := _NUMBERED.fullmatch(part)) else None
+
+
+def shared_part(title: str) -> str:
+    """What the runs of one configuration have in common, of a title that a script gave each."""
+    rest = _closed(_TIME.sub(_GAP, _SEED.sub(_GAP, title)))
+    return rest if (stem := stem_of(rest)) is None else stem
 
 
 def _adds_nothing(name: Name) -> bool:
@@ -160,6 +166,7 @@ def _take_numbers(names: list[Name]) -> None:
             series[tuple(name.parts[:-1]), match["stem"] or ""].append((name, match))
     for (above, stem), own in series.items():
         are_settings = _are_settings({int(match["number"]) for _, match in own}, stem, "".join(above[-1:]))
+        are_settings |= _crosses_the_seeds([name for name, _ in own], stem)
         for name, match in own:
             is_bare = match["bare"] or match[0].isdigit()
             is_known = name.stated.params and (not stem or stem == name.stated.task.replace("/", "-"))
@@ -169,10 +176,23 @@ def _take_numbers(names: list[Name]) -> None:
 
 def _are_settings(numbers: set[int], stem: str, folder: str) -> bool:
     word = stem or folder
-    if _COUNTS.search(word) or (_SIZES.search(word) and min(numbers) > 1):
+    count_up = min(numbers) <= 1 and max(numbers) - min(numbers) < len(numbers)
+    if _COUNTS.search(word) or (_SIZES.search(word) and not count_up):
+        return True
+    if len(numbers) > 2 and max(numbers) >= 8 and all(n.bit_count() == 1 for n in numbers):
         return True
     are_round = all(n >= 8 and (n.bit_count() == 1 or (bool(stem) and n % 10 == 0)) for n in numbers)
     return are_round and len(numbers) > 1
+
+
+def _crosses_the_seeds(names: list[Name], stem: str) -> bool:
+    """As seed1_entropy_0 and seed1_entropy_1 do. Stable-Baselines3 numbers a second start: PPO_2, or ppo_seed1_2."""
+    seeds = Counter(name.stated.seed for name in names)
+    is_a_start = re.search("[A-Z][A-Z0-9]{2}", stem) or any(
+        re.search(rf"{_GAP}_\d+$", name.parts[-1]) for name in names
+    )
+    has_several = len({_closed(name.parts[-1]) for name in names}) > 1 and min(seeds.values()) > 1
+    return bool(stem) and None not in seeds and has_several and not is_a_start
 
 
 def _take_task(name: Name) -> None:

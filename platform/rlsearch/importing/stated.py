@@ -17,6 +17,7 @@ from rlsearch.study.secrets import Secrets
 
 _TASKS = ("env_id", "env", "env_name", "gym_id", "task")
 _ALGORITHMS = ("algo", "algorithm")
+_TITLES = ("exp_name", "experiment_name")
 # These may differ between the runs of one configuration.
 _INCIDENTAL = re.compile(
     r"(.*[._])?seed|__trial_index__|(logger|logger_kwargs|wandb)([._].*)?"
@@ -39,6 +40,8 @@ class Stated:
     """The error that ended the run."""
     files: tuple[Path, ...] = ()
     """Those beside the log that say this."""
+    title: str = ""
+    """The experiment's name, which may be all that tells two scripts apart."""
 
     @classmethod
     def of(cls, settings: Mapping[str, Any], **more: Any) -> "Stated":
@@ -55,7 +58,8 @@ class Stated:
             (int(whole[1]) for each in seeds if (whole := re.fullmatch(r"([0-9]{1,18})(\.0)?", str(each)))), None
         )
         kept = {name: value for name, value in params.items() if not _INCIDENTAL.fullmatch(name)}
-        return cls(task, algorithm, seed, kept, **more)
+        title = next((params[name] for name in _TITLES if isinstance(params.get(name), str)), "")
+        return cls(task, algorithm, seed, kept, title=title, **more)
 
     def __or__(self, other: "Stated") -> "Stated":
         """With `other` filling in what this one doesn't say."""

@@ -60,3 +60,8 @@ def test_a_project_moves_with_its_study(project, tmp_path):
 def test_a_missing_objective_fails_the_run_with_the_choices(project, tmp_path):
     search_inline(project, tmp_path / "out", objective="gian")
     assert "Did you mean 'gain'?" in rlsearch.export(tmp_path / "out")["error"][0]
+
+
+def test_a_run_too_short_for_an_episode_says_so(project, tmp_path):
+    search_inline(project, tmp_path / "out", objective="average_return", steps=3)
+    assert "No episode ended in 3 steps." in rlsearch.export(tmp_path / "out")["error"][0]

@@ -155,6 +155,8 @@ def _score(record: RunRecord, run: Run, objective: str) -> None:
             if scores
             else f"No episode ended in {run.steps:,} steps, and no score was reported."
         )
+        if scores and objective in (FALLBACK, "final_return") and not len(run.episodes.steps):
+            hint = f"No episode ended in {run.steps:,} steps. {hint}"
         record.status, record.error = "failed", f"The run gave no '{objective}', which is the objective. {hint}"
     else:
         record.scores = {name: value for name, value in scores.items() if math.isfinite(value)}

@@ -1,4 +1,18 @@
-# A whole cluster on one machine. See docs/docker.md.
+# A whole cluster on one machine, with TensorBoard at http://127.0.0.1:6006. In this folder:
+#   docker compose build
+#   docker compose up --detach --scale worker=4
+#   docker compose exec head platform search ppo                 # or searches/FILE, for one of yours
+#   docker compose exec head platform search sim-to-arm --set confirm.host_params.address=127.0.0.1
+#   docker compose exec robot platform robot resume              # after a pause
+#   docker compose cp head:/work/studies/ppo .
+#
+# SEARCHES        the folder that the head sees as searches/; by default ../searchspaces
+# WORKER_CPUS     the runs that each worker takes at once; 1
+# EMULATOR_SPEED  the emulator's speed, in times real time; 1
+# PUBLISH_ON      the host's address for Ray's dashboard and job server, port 8265; 127.0.0.1
+#
+# The head makes the token at its first start, and `docker compose exec head ray get-auth-token` shows it. The token, the
+# studies and the arm's pause are in volumes, which `docker compose down` keeps unless it is given --volumes.
 name: rlsearch
 
 x-node: &node

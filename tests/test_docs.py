@@ -67,8 +67,11 @@ def test_quick_blocks_run_in_order(page, tmp_path, monkeypatch, request, ray_clu
         if tested and language == "python":
             exec(block, names)
         elif tested and language == "yaml":
-            Path(f"{number}.yaml").write_text(block)
-            rlsearch.search(f"{number}.yaml", dry_run=True)  # It raises on bad input.
+            # One that names its file is for the commands that follow, which get shorter runs here.
+            named = re.match(r"# (\S+\.yaml)\n", block)
+            file = named[1] if named else f"{number}.yaml"
+            Path(file).write_text(re.sub(r"(?m)^steps: \d+", "steps: 400", block) if named else block)
+            rlsearch.search(file, dry_run=True)  # It raises on bad input.
         elif tested:
             for words, file in commands(block):
                 result = CliRunner().invoke(app, words, catch_exceptions=False)

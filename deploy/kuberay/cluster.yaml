@@ -1,4 +1,17 @@
-# A head that keeps the studies, workers that come and go, and the arm's workstation. See docs/kubernetes.md.
+# A head that keeps the studies, workers that come and go, and the arm's workstation.
+# Push the image of ../Dockerfile to your registry, and put its name here and in job.yaml. On the arm's workstation, run
+# `install -d -m 777 /var/tmp/rlsearch-ur5`; without an arm, delete the group `robot`. Then:
+#   kubectl label node WORKSTATION rlsearch/arm=ur5
+#   kubectl apply -f cluster.yaml -f job.yaml
+#   kubectl logs --follow job/ppo
+#   head=$(kubectl get pod -l ray.io/cluster=rlsearch,ray.io/node-type=head -o jsonpath='{.items[0].metadata.name}')
+#   kubectl cp -c head "$head":/work/studies/ppo studies/ppo
+#
+# KubeRay generates the token. To use `ray job submit`, with --out under /work/studies:
+#   export RAY_AUTH_TOKEN=$(kubectl get secret rlsearch -o jsonpath='{.data.auth_token}' | base64 -d)
+#   kubectl port-forward service/rlsearch-head-svc 8265
+#
+# After a pause, run `platform robot resume` in the robot's pod, or on the workstation itself.
 apiVersion: v1
 kind: PersistentVolumeClaim
 metadata:

@@ -1,0 +1,24 @@
+"""Makes the pages, which are written to be read in the repository, fit for MkDocs."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+from mkdocs.structure.files import File, Files
+
+ROOT = Path(__file__).parents[2]
+FROM_THE_ROOT = {"README.md": "index.md", "CHANGELOG.md": "changelog.md"}
+
+
+def on_files(files: Files, config: Any) -> Files:
+    for source, page in FROM_THE_ROOT.items():
+        text = (ROOT / source).read_text(encoding="utf-8").replace("](docs/", "](")
+        files.append(File.generated(config, page, content=text))
+    return files
+
+
+def on_page_markdown(markdown: str, **_: Any) -> str:
+    for source, page in FROM_THE_ROOT.items():
+        markdown = re.sub(rf"\]\((\.\./)?{source}", f"]({page}", markdown)
+    markdown = re.sub(r"\[([^]]+)\]\(\.\./[^)]+\)", r"\1", markdown)  # The site holds no source to link to.
+    return re.sub(r"(?m)^(```\w+) tested$", r"\1", markdown)

@@ -90,3 +90,12 @@ def test_its_search_file_extends_it_by_a_seed(stored, study):
 def test_it_extends_to_what_its_own_release_would_have_made(stored, study, tmp_path):
     search_inline(tmp_path / "searches" / f"{stored.name}.yaml", study, **EXTENSIONS[stored.name])
     assert_same(rlsearch.export(study), stored / "extended.csv", ignoring=["seconds", "node", "cpu", "error"])
+
+
+@each(lambda folder: folder.relative_to(HERE) == Path("1/ppo"))
+def test_replay_says_that_its_kernels_rounded_differently(stored, study):
+    run = rlsearch.export(study).iloc[0]
+    assert "kernels round differently" in rlsearch.replay(study, run["config"], run["seed"]).attrs["causes"][-1]
+    search_inline(study / "study.yaml", study, seeds=4)
+    again = rlsearch.replay(study, run["config"], 3)
+    assert (again["identical"].all(), again.attrs["causes"]) == (True, [])

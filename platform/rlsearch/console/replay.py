@@ -14,8 +14,4 @@ def show_replay(table: pd.DataFrame) -> None:
     if table["identical"].all():
         print("The run is identical, bit for bit.")
         return
-    then, now = table.attrs["cpus"]
-    print(
-        "The run differs."
-        + (f" It was made on another kind of CPU: {then}, not {now}." if then and then != now else "")
-    )
+    print("The run differs.", *table.attrs["causes"])

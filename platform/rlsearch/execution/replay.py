@@ -1,6 +1,8 @@
 """`replay`: makes a stored run again, and says whether it is identical."""
 
+from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -50,8 +52,16 @@ def _compare(stored: RunRecord, again: RunRecord) -> pd.DataFrame:
         kept = ["kept" if record.policy else "none" for record in (stored, again)]
         rows.append(("policy", kept[0], kept[1], _same(stored.policy or {}, again.policy or {})))
     table = pd.DataFrame(rows, columns=["item", "stored", "replayed", "identical"])
-    table.attrs = {"error": again.error, "cpus": (stored.details.get("cpu"), again.details.get("cpu"))}
+    table.attrs = {"error": again.error, "causes": list(_causes(stored.details, again.details))}
     return table
+
+
+def _causes(then: dict[str, Any], now: dict[str, Any]) -> Iterator[str]:
+    """Why a run may differ although its setting is the same."""
+    if then.get("cpu") and then["cpu"] != now.get("cpu"):
+        yield f"It was made on another kind of CPU: {then['cpu']}, not {now.get('cpu')}."
+    if then.get("rounding") != now.get("rounding"):
+        yield "It was made by another release, whose kernels round differently, as another CPU's would."
 
 
 def _same(first: dict, second: dict) -> bool:

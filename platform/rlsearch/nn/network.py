@@ -14,6 +14,8 @@ from rlsearch_hosts.indirect import call
 from rlsearch_hosts.jit import inner_kernel, lean_kernel
 
 ACTIVATIONS = {"tanh": TANH, "relu": RELU}
+ROUNDING = 2
+"""Raised when tuning changes only how the kernels round. Studies still extend, and `replay` says why a run differs."""
 
 
 class Network(NamedTuple):

@@ -14,6 +14,7 @@ from rlsearch.algorithms.offpolicy.parameters import OffPolicyParameters
 from rlsearch.errors import Diverged
 from rlsearch.nn.filter import no_filter
 from rlsearch.nn.initial import initial_layers
+from rlsearch.nn.network import ROUNDING
 from rlsearch.nn.replay import new_buffer, new_minibatch, remember
 from rlsearch.nn.trainable import Trainable, new_trainable
 from rlsearch.runs.run import Run
@@ -28,6 +29,7 @@ BRIEF = {**compiling.BRIEF, "minibatch_size": 2, "learning_starts": 0, "train_ev
 class Agent:
     def __init__(self, params: OffPolicyParameters, run: Run) -> None:
         self._params, self._run = params, run
+        run.details["rounding"] = ROUNDING
         self._envs = Environments(run, [run.make_env()], params.max_episode_steps)
         self.inputs, self.actions = self._envs.inputs, self._envs.actions
         self.diagnostics = Diagnostics(run)

@@ -19,7 +19,7 @@ from rlsearch.nn.distributions import log_probabilities
 from rlsearch.nn.filter import absorb, baselines_filter, no_filter, normalise, wrapper_filter
 from rlsearch.nn.initial import Init, initial_layers
 from rlsearch.nn.layout import log_std_of
-from rlsearch.nn.network import new_network, predict
+from rlsearch.nn.network import ROUNDING, new_network, predict
 from rlsearch.runs.bounds import needs_scaling
 from rlsearch.runs.run import Run, SeededEnv
 from rlsearch.runs.time_limit import has_long_unregistered_limit
@@ -62,6 +62,7 @@ class Samples(NamedTuple):
 class Agent:
     def __init__(self, params: OnPolicyParameters, run: Run, made: list[SeededEnv], options: Options) -> None:
         self._params, self._run, self._options = params, run, options
+        run.details["rounding"] = ROUNDING
         self._envs = envs = Environments(run, made, params.max_episode_steps, options.conventions.scales_actions)
         weights, sizes = run.seeds.generator("weights"), [envs.inputs, *params.widths]
         self.policy_net, self.value_net = (

@@ -17,8 +17,6 @@ from rlsearch_analysis.estimates import check_shares
 from rlsearch_analysis.moments import mean_of, median_of, sd_of
 from rlsearch_analysis.task_scores import Estimate, Scores, TaskScores, same_tasks
 
-__all__ = ["aggregate_scores", "performance_profile", "probability_of_improvement", "sample_efficiency"]
-
 AGGREGATES = ("iqm", "mean", "median", "optimality_gap")
 COLUMNS = [f"{name}{end}" for name in AGGREGATES for end in ("", "_low", "_high")]
 Figures = tuple[float, float, float]

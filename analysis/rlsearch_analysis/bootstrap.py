@@ -9,8 +9,6 @@ from numpy.typing import ArrayLike
 from rlsearch_analysis.estimates import Interval, as_sample, varies
 from rlsearch_analysis.moments import in_units, mean_of, standardised
 
-__all__ = ["bootstrap_interval", "bootstrap_means", "normality"]
-
 
 def bootstrap_means(scores: ArrayLike, resamples: int = 10_000, seed: int = 0) -> np.ndarray:
     """The means of `resamples` samples drawn from `scores` with replacement. The order of `scores` doesn't matter."""

@@ -14,8 +14,6 @@ from rlsearch_analysis.moments import ROUNDING, are_level, mean_of, sd_of
 from rlsearch_analysis.results import Mode, sign_of
 from rlsearch_analysis.task_scores import Estimate, TaskScores
 
-__all__ = ["Comparison", "compare_scores", "seeds_needed"]
-
 MOST_SEEDS = 2**20
 
 

@@ -19,8 +19,6 @@ from rlsearch_analysis.scaling import ranked_runs
 from rlsearch_analysis.scoring import seed_scores
 from rlsearch_analysis.task_scores import TaskScores, by_config
 
-__all__ = ["contenders"]
-
 LEVEL = 0.05
 MAY_BE_BEST = ("best", "tied")
 # A steady runner-up can rule out what an erratic leader can't. Those further down seldom add anything.

@@ -9,8 +9,6 @@ from scipy import special
 from rlsearch_analysis.results import Results
 from rlsearch_analysis.scoring import complete_runs
 
-__all__ = ["curve_bands"]
-
 POINTS = 200
 
 

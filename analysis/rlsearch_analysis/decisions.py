@@ -19,8 +19,6 @@ from rlsearch_analysis.estimates import check_shares
 from rlsearch_analysis.results import Mode, check_margin, sign_of
 from rlsearch_analysis.task_scores import Scores, TaskScores, columns_of, same_tasks
 
-__all__ = ["Decision", "decide", "decision_rounds"]
-
 GROWTH = 1.2
 # The looks' levels are exact for a known spread. With t tests they let a tenth more errors through, or up to a quarter
 # where the first round has under five seeds, so only this share of the level is spent.

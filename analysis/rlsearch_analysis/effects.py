@@ -14,8 +14,6 @@ from rlsearch_analysis.estimates import as_sample, varies
 from rlsearch_analysis.moments import in_units
 from rlsearch_analysis.results import Mode, sign_of
 
-__all__ = ["expected_best", "importances"]
-
 FEWEST_CONFIGS = 8
 
 

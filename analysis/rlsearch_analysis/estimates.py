@@ -15,16 +15,6 @@ from scipy import special
 from rlsearch_analysis.moments import mean_of, median_of, sd_of, standardised
 from rlsearch_analysis.results import Mode, sign_of
 
-__all__ = [
-    "Interval",
-    "chance_of_meeting",
-    "describe",
-    "interquartile_mean",
-    "mean_interval",
-    "prediction_interval",
-    "tolerance_interval",
-]
-
 
 class Interval(NamedTuple):
     low: float

@@ -29,8 +29,6 @@ from rlsearch_analysis.sharing import sharing_table
 from rlsearch_analysis.statements import Paragraph
 from rlsearch_analysis.verdicts import Sides, decide_study, judged, sides_of, with_verdicts
 
-__all__ = ["Findings", "analyse"]
-
 FEATURED = 30
 FITTED = 6
 SHOWN = 6

@@ -20,8 +20,6 @@ from rlsearch_analysis import fit_worker
 from rlsearch_analysis.estimates import as_sample, varies
 from rlsearch_analysis.results import Mode, sign_of
 
-__all__ = ["PAPER_DISTRIBUTIONS", "all_distributions", "claim_probabilities", "fit_distributions"]
-
 PAPER_DISTRIBUTIONS = ("beta", "johnsonsb", "johnsonsu", "loggamma", "powernorm", "skewnorm")
 COLUMNS = ["distribution", "statistic", "p", "parameters", "error"]
 Distributions = Literal["paper", "all"] | Sequence[str]

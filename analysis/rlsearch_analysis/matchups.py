@@ -19,8 +19,6 @@ from rlsearch_analysis.scoring import STAGES, complete_runs, seed_scores
 from rlsearch_analysis.task_scores import TaskScores, by_config
 from rlsearch_analysis.verdicts import Sides, decide_study, sides_of
 
-__all__ = ["Side", "compare_sides"]
-
 
 class Side(NamedTuple):
     results: Results

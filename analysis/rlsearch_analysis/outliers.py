@@ -13,8 +13,6 @@ from rlsearch_analysis.results import Results
 from rlsearch_analysis.samples import seed_means
 from rlsearch_analysis.scoring import STAGES, complete_runs, scored_runs
 
-__all__ = ["flag_outliers", "outlying_runs"]
-
 BOTH_WAYS = [f"{figure}_{way}" for way in ("with", "without") for figure in ("mean", "low", "high")]
 
 

@@ -5,8 +5,6 @@ from collections.abc import Sequence, Sized
 from datetime import timedelta
 from itertools import accumulate
 
-__all__ = ["clock", "count", "listing", "number", "percent", "probability"]
-
 MISSING = "–"
 # The letters that a list of names may take up in a sentence.
 ROOM = 80

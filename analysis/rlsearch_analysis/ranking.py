@@ -10,8 +10,6 @@ from rlsearch_analysis.scaling import ranked_runs
 from rlsearch_analysis.scoring import scored_runs, seed_scores
 from rlsearch_analysis.task_scores import by_config
 
-__all__ = ["rank"]
-
 
 def leading_stage(results: Results) -> str:
     """The stage that an answer should rest on: `confirm` once it has a leader, or if there is nothing else."""

@@ -8,8 +8,6 @@ import pandas as pd
 
 from rlsearch_analysis.adaptive import Adaptive
 
-__all__ = ["RUN_KEY", "Results"]
-
 RUN_KEY = ["config", "stage", "seed", "repeat"]
 Mode = Literal["max", "min"]
 

@@ -11,8 +11,6 @@ from rlsearch_analysis.results import Mode, Results, check_range, sign_of
 from rlsearch_analysis.scoring import complete_runs, failure_score, scored_runs
 from rlsearch_analysis.task_scores import Scores, columns_of
 
-__all__ = ["scale_scores", "search_ranges", "task_ranges"]
-
 # Far beyond any range that means something, and far enough from overflow for sums.
 LARGEST = 1e300
 

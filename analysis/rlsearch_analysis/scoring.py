@@ -7,8 +7,6 @@ from numpy.typing import ArrayLike
 from rlsearch_analysis.moments import group_means
 from rlsearch_analysis.results import Mode, Results
 
-__all__ = ["complete_runs", "failure_score", "scored_runs", "seed_scores"]
-
 FAILED = ("failed", "diverged")
 STATUSES = ("ok", *FAILED, "interrupted")
 STAGES = ("search", "confirm")

@@ -8,8 +8,6 @@ from typing import TextIO
 
 import pandas as pd
 
-__all__ = ["escape", "unescape", "write_csv"]
-
 # Apostrophes that are already in front are matched too, so that taking one off is always right.
 _FORMULA = re.compile(r"'*\s*[=+\-@＝＋－＠\t\r\n]")
 

@@ -14,8 +14,6 @@ from rlsearch_analysis.scaling import ranked_runs
 from rlsearch_analysis.scoring import complete_runs, seed_scores
 from rlsearch_analysis.task_scores import TaskScores, by_config
 
-__all__ = ["decide_study"]
-
 AGAINST_THE_FIRST = ["behind", "test", "p", "p_best", "chance_better", "seeds_needed"]
 
 

@@ -11,7 +11,7 @@ from rlsearch_analysis.estimates import mean_interval
 from rlsearch_analysis.moments import mean_of
 from rlsearch_analysis.results import Results
 from rlsearch_analysis.scaling import scaled_runs, task_ranges
-from rlsearch_analysis.scoring import STAGES, complete_runs, scored_runs, seed_scores
+from rlsearch_analysis.scoring import STAGES, complete_runs, is_good, scored_runs, seed_scores
 from rlsearch_analysis.task_scores import TaskScores, by_config
 
 THRESHOLDS = 101
@@ -95,7 +95,7 @@ def squeezed_tasks(results: Results) -> list[str]:
     if not results.several_tasks:
         return []
     runs = complete_runs(results)
-    runs = runs[(runs["stage"] == "search") & (runs["status"] == "ok") & runs["excluded"].isna()]
+    runs = runs[(runs["stage"] == "search") & is_good(runs)]
     tasks = []
     for task, own in task_ranges(results).items():
         halves = np.sort(runs["score"][runs["task"] == task].to_numpy()) / 2 if len(runs) else []

@@ -16,6 +16,7 @@ from rlsearch_analysis.moments import are_level, sd_of
 from rlsearch_analysis.next_steps import next_steps
 from rlsearch_analysis.phrases import agreeing, count, exact, glance, listing, number, percent
 from rlsearch_analysis.ranking import can_lead, leaders
+from rlsearch_analysis.scoring import is_good
 from rlsearch_analysis.statements import Paragraph, Part, Statement, paragraphs_of, state
 
 if TYPE_CHECKING:
@@ -222,7 +223,7 @@ def _new_run(findings: "Findings") -> Iterator[Statement]:
 def _repeats(findings: "Findings") -> Iterator[Statement]:
     """How far runs of the same seed agree, pooled over the stage."""
     runs, results = findings.runs, findings.results
-    good = runs[(runs["stage"] == findings.stage) & (runs["status"] == "ok") & runs["excluded"].isna()]
+    good = runs[(runs["stage"] == findings.stage) & is_good(runs)]
     key = [name for name in results.key if name != "repeat"]
     groups = [own.to_numpy() for _, own in good[good.duplicated(key, keep=False)].groupby(key, sort=False)["score"]]
     if not groups:

@@ -8,6 +8,7 @@ import numpy as np
 from rlsearch_analysis.across_tasks import squeezed_tasks
 from rlsearch_analysis.phrases import agreeing, count, glance, listing
 from rlsearch_analysis.scaling import LARGEST
+from rlsearch_analysis.scoring import is_scored
 from rlsearch_analysis.statements import Statement, state
 
 if TYPE_CHECKING:
@@ -31,7 +32,7 @@ def lost_tasks(findings: "Findings") -> Iterator[Statement]:
     runs = findings.runs
     if not findings.results.several_tasks or not findings.shown:
         return
-    runs = runs[(runs["stage"] == findings.stage) & (runs["status"] != "interrupted") & runs["excluded"].isna()]
+    runs = runs[(runs["stage"] == findings.stage) & is_scored(runs)]
     any_good = (runs["status"] == "ok").groupby([runs["config"], runs["task"]]).any()
     if lost := [[config, task] for config, task in any_good.index[~any_good] if config in findings.shown]:
         places = listing([f"{findings.name_of(config)} on {task}" for config, task in lost], 4)

@@ -7,7 +7,7 @@ import pandas as pd
 from scipy import special
 
 from rlsearch_analysis.results import Results
-from rlsearch_analysis.scoring import complete_runs
+from rlsearch_analysis.scoring import complete_runs, is_good
 
 POINTS = 200
 
@@ -29,7 +29,7 @@ def finite_curves(results: Results, configs: Sequence[str], stage: str) -> pd.Da
 def good_curves(results: Results, configs: Sequence[str], stage: str) -> pd.DataFrame:
     """`finite_curves`, of the good runs alone."""
     curves, runs = finite_curves(results, configs, stage), complete_runs(results)
-    bad = runs[(runs["status"] != "ok") | runs["excluded"].notna()].reindex(columns=results.key)
+    bad = runs[~is_good(runs)].reindex(columns=results.key)
     return curves[~pd.MultiIndex.from_frame(curves[results.key]).isin(pd.MultiIndex.from_frame(bad))]
 
 

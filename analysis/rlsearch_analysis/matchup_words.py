@@ -10,7 +10,7 @@ from rlsearch_analysis.cautions import labels
 from rlsearch_analysis.contenders import LEVEL
 from rlsearch_analysis.phrases import count, exact, listing, number, probability, rough
 from rlsearch_analysis.results import Results
-from rlsearch_analysis.scoring import complete_runs
+from rlsearch_analysis.scoring import complete_runs, is_scored
 
 if TYPE_CHECKING:
     from rlsearch_analysis.matchups import Side
@@ -59,7 +59,7 @@ def _side_line(row: pd.Series, side: str, name: str, results: Results) -> str:
     spread = float(high) - float(low) if pd.notna(low) else abs(row["difference"])
     notes = [f"95% interval {number(low, spread)} to {number(high, spread)}"] * pd.notna(low) + [count(seeds, "seed")]
     if results.several_tasks:
-        scored = own[(own["status"] != "interrupted") & own["excluded"].isna()]
+        scored = own[is_scored(own)]
         uneven = scored.groupby("task")["seed"].nunique().nunique() > 1
         notes[-1] = f"{'at least ' * uneven}{notes[-1]} on each of {len(results.task_names)} tasks"
     notes += [f"{failed} failed and counted as the worst score seen"] * bool(failed)

@@ -15,7 +15,7 @@ from rlsearch_analysis.phrases import listing
 from rlsearch_analysis.ranking import can_lead, leading_stage, rank
 from rlsearch_analysis.results import Results, check_margin, sign_of
 from rlsearch_analysis.scaling import ranked_runs, task_ranges
-from rlsearch_analysis.scoring import STAGES, complete_runs, seed_scores
+from rlsearch_analysis.scoring import STAGES, complete_runs, is_good, is_scored, seed_scores
 from rlsearch_analysis.task_scores import TaskScores, by_config
 from rlsearch_analysis.verdicts import Sides, decide_study, sides_of
 
@@ -97,7 +97,7 @@ def _on_shared_tasks(a: Side, b: Side) -> tuple[Side, Side, list[str]]:
     if results is not b.results or not results.several_tasks or results.runs.empty:
         return a, b, []
     runs = complete_runs(results)
-    scored = runs[(runs["status"] != "interrupted") & runs["excluded"].isna()]
+    scored = runs[is_scored(runs)]
     own = [set(scored["task"][scored["config"] == side.config]) for side in (a, b)]
     shared = [task for task in results.task_names if task in own[0] & own[1]]
     if not all(own) or shared == results.task_names:
@@ -137,7 +137,7 @@ def _on_one_scale(first: Results, second: Results) -> list[Results]:
 def _ends(results: Results, task: str) -> np.ndarray:
     low, high, source = task_ranges(results)[task]
     runs = complete_runs(results)
-    good = runs["score"][(runs["task"] == task) & (runs["status"] == "ok") & runs["excluded"].isna()]
+    good = runs["score"][(runs["task"] == task) & is_good(runs)]
     return good.to_numpy() if source == "none" else np.array([low, high])
 
 

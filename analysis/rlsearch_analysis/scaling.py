@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from rlsearch_analysis.results import Mode, Results, check_range, sign_of
-from rlsearch_analysis.scoring import complete_runs, failure_score, scored_runs
+from rlsearch_analysis.scoring import complete_runs, failure_score, is_good, scored_runs
 from rlsearch_analysis.task_scores import Scores, columns_of
 
 # Far beyond any range that means something, and far enough from overflow for sums.
@@ -31,7 +31,7 @@ def task_ranges(results: Results, score: str = "score") -> dict[str, Range]:
             raise ValueError(f"There is a range for '{task}', but no such task.{hint}")
     runs = complete_runs(results)
     values = runs[score].astype(float).to_numpy()
-    good = ((runs["status"] == "ok") & runs["excluded"].isna()).to_numpy() & np.isfinite(values)
+    good = is_good(runs).to_numpy() & np.isfinite(values)
     searched = (runs["stage"] == "search").to_numpy()
     of_objective = score in ("score", results.objective)
     ranges = {}

@@ -23,6 +23,16 @@ def complete_runs(results: Results) -> pd.DataFrame:
     return runs.assign(**_completed(runs), **names)
 
 
+def is_good(runs: pd.DataFrame) -> pd.Series:
+    """Which of `complete_runs` ended well, and were not left out by the user."""
+    return (runs["status"] == "ok") & runs["excluded"].isna()
+
+
+def is_scored(runs: pd.DataFrame) -> pd.Series:
+    """Which of `complete_runs` count towards a mean: the good and the failed, unless the user left them out."""
+    return (runs["status"] != "interrupted") & runs["excluded"].isna()
+
+
 def failure_score(good: ArrayLike, mode: Mode) -> float:
     """What a failed or diverged run counts as, for every searcher, the race and the report.
 

@@ -3,20 +3,19 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from difflib import get_close_matches
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from rlsearch_analysis import across_tasks, answer, cautions
 from rlsearch_analysis.bootstrap import bootstrap_interval, bootstrap_means, normality
+from rlsearch_analysis.claims import Resampled, checked_claims, claim_table
 from rlsearch_analysis.confirmation import changed_conditions, confirmation_table
 from rlsearch_analysis.contenders import MAY_BE_BEST
 from rlsearch_analysis.effects import expected_best, importances, parameter_table
 from rlsearch_analysis.efficiency import Efficiency, efficiency_of
-from rlsearch_analysis.estimates import Interval, chance_of_meeting
 from rlsearch_analysis.fitting import COLUMNS, Distributions, claim_probabilities, fit_distributions, names_to_fit
 from rlsearch_analysis.moments import are_level, mean_of, sd_of
 from rlsearch_analysis.outliers import outlying_runs
@@ -27,6 +26,7 @@ from rlsearch_analysis.scaling import task_ranges
 from rlsearch_analysis.scoring import STAGES, complete_runs
 from rlsearch_analysis.sharing import sharing_table
 from rlsearch_analysis.statements import Paragraph
+from rlsearch_analysis.strict_json import strict_json
 from rlsearch_analysis.verdicts import Sides, decide_study, judged, sides_of, with_verdicts
 
 FEATURED = 30
@@ -34,16 +34,6 @@ FITTED = 6
 SHOWN = 6
 # Three runs have only ten different bootstrap means, which no continuous distribution fits.
 FEWEST_SEEDS_TO_FIT = 5
-
-
-class Resampled(NamedTuple):
-    """The paper's pipeline on one configuration."""
-
-    stage: str
-    means: np.ndarray
-    interval: Interval
-    normal_p: float
-    fits: pd.DataFrame
 
 
 @dataclass
@@ -246,16 +236,8 @@ class Findings:
         facts |= {"labels": cautions.labels(self.runs), "runs": len(self.runs), "planned": results.planned}
         facts |= {"raced": results.raced, "dropped": results.dropped, "ranking": self.ranking}
         facts |= {"search_ranking": self.rankings["search"], "outliers": self.outliers.drop(columns="row")}
-        tables = [
-            "confirmation",
-            "claims",
-            "claim_fits",
-            "failures",
-            "importances",
-            "expected_best",
-            "bootstrap",
-            "fits",
-        ]
+        tables = ["confirmation", "claims", "claim_fits", "failures", "importances", "expected_best"]
+        tables += ["bootstrap", "fits"]
         tables += ["aggregates", "comparisons", "ranges", "task_means", "missing", "sharing"]
         tables += ["profiles", "improvements", "sample_efficiency"]
         facts |= {name: getattr(self, name) for name in tables}
@@ -265,7 +247,7 @@ class Findings:
             {"part": part, **statement._asdict()} for part, statements in self.paragraphs for statement in statements
         ]
         facts |= {name: getattr(results, name) for name in ["configs", "settings", "provenance"]}
-        return strict(facts | {"bootstrap_seed": self.seed})
+        return strict_json(facts | {"bootstrap_seed": self.seed})
 
 
 def analyse(
@@ -287,8 +269,8 @@ def analyse(
         results = Results(_with_configs(results), paired=False)
     check_options(distributions, time_limit, seed)
     runs = complete_runs(results)
-    claims = _checked(claims or {}, [*results.configs, *runs["config"].unique()])
-    check_tasks(results, claims)
+    claims = checked_claims(claims or {}, [*results.configs, *runs["config"].unique()])
+    _check_tasks(results, claims)
     # Scores near the largest float overflow, and what depends on them is then unknown.
     with np.errstate(all="ignore"):
         samples = {stage: samples_of(results, stage) for stage in STAGES}
@@ -329,7 +311,7 @@ def analyse(
             samples=samples,
             changed=changed,
             confirmation=confirmation_table(results, rankings["search"], rankings["confirm"], bool(changed)),
-            claims=_claim_table(claims, results, rankings, samples, stage_of, resampled),
+            claims=claim_table(claims, results, rankings, samples, stage_of, resampled),
             claim_fits=_stacked(claim_fits, ["distribution", "pd", "pv", "p", "share", "p_share"]),
             outliers=outliers,
             ranking_without_outliers=rank(without, lead),
@@ -344,7 +326,7 @@ def analyse(
         )
 
 
-def check_tasks(results: Results, claims: Mapping[str, float]) -> None:
+def _check_tasks(results: Results, claims: Mapping[str, float]) -> None:
     """Refuse what doesn't fit a study's tasks and algorithms."""
     results.algorithm_of()
     if results.ranges:
@@ -366,21 +348,6 @@ def featured_configs(results: Results, claims: Mapping[str, float], fitted: int 
     order = dict.fromkeys(name for table in ranked for name in table["config"][table["failed"] < table["runs"]])
     always = {*claims, *(sides_of(results).configs.values() if len(order) > FEATURED else ())}
     return [name for place, name in enumerate(order) if place < max(FEATURED, fitted) or name in always]
-
-
-def strict(value: Any) -> Any:
-    """`value` in JSON's own types, a table as a list of rows, and None for NaN and the infinities."""
-    if isinstance(value, pd.DataFrame):
-        value = value.to_dict("records")
-    if isinstance(value, Mapping):
-        return {str(name): strict(each) for name, each in value.items()}
-    if isinstance(value, list | tuple | np.ndarray):
-        return [strict(each) for each in value]
-    if isinstance(value, np.generic):
-        value = value.item()
-    if value is None or value is pd.NA or (isinstance(value, float) and not math.isfinite(value)):
-        return None
-    return value if isinstance(value, str | int | float) else str(value)
 
 
 def _with_configs(runs: pd.DataFrame) -> pd.DataFrame:
@@ -425,36 +392,3 @@ def _named(comparisons: pd.DataFrame, results: Results) -> pd.DataFrame:
 def _stacked(tables: Mapping[str, pd.DataFrame], columns: list[str], key: str = "config") -> pd.DataFrame:
     rows = [(config, *row) for config, table in tables.items() for row in table[columns].itertuples(index=False)]
     return pd.DataFrame(rows, columns=[key, *columns])
-
-
-def _checked(claims: Mapping[str, float], configs: list[str]) -> dict[str, float]:
-    for config, claim in claims.items():
-        if str(config) not in configs:
-            hint = "".join(f" Did you mean '{name}'?" for name in get_close_matches(str(config), configs, n=1))
-            raise ValueError(f"There is a claim for '{config}', but no such configuration.{hint}")
-        if not math.isfinite(claim):
-            raise ValueError(f"The claim for '{config}' must be a finite number, but is {claim}.")
-    return {str(config): float(claim) for config, claim in claims.items()}
-
-
-def _claim_table(
-    claims: dict[str, float],
-    results: Results,
-    rankings: dict[str, pd.DataFrame],
-    samples: dict[str, dict[str, Sample]],
-    stage_of: dict[str, str],
-    resampled: dict[str, Resampled],
-) -> pd.DataFrame:
-    sign, rows = sign_of(results.mode), []
-    for config, claim in claims.items():
-        stage = stage_of.get(config, "search")
-        runs = int(rankings[stage]["runs"][rankings[stage]["config"] == config].sum())
-        mean, met, chance, share = np.nan, 0, np.nan, np.nan
-        if sample := samples[stage].get(config):
-            mean = mean_of(sample.by_seed)
-            met = int((sign * sample.values[~sample.failed] >= sign * claim).sum())
-            chance = chance_of_meeting(sample.one_per_seed, claim, results.mode)
-        if config in resampled:
-            share = np.mean(sign * resampled[config].means >= sign * claim)
-        rows.append((config, stage, claim, mean, runs, met, chance, share))
-    return pd.DataFrame(rows, columns=["config", "stage", "claim", "mean", "runs", "met", "chance", "bootstrap_share"])

@@ -6,9 +6,10 @@ import pandas as pd
 import yaml
 
 from rlsearch_analysis.effects import parameter_table, varying
-from rlsearch_analysis.findings import Findings, strict
+from rlsearch_analysis.findings import Findings
 from rlsearch_analysis.page import Block, Code, Facts, Folded, Table, Text
 from rlsearch_analysis.scoring import STAGES
+from rlsearch_analysis.strict_json import strict_json
 
 FACTS = {"started": "Started", "cpu": "CPU", "commit": "Commit", "search_file": "Search file"}
 
@@ -27,7 +28,9 @@ def sources(findings: Findings) -> list[Block]:
     results, launches = findings.results, findings.results.provenance
     blocks: list[Block] = []
     if results.settings:
-        text = yaml.safe_dump(strict(results.settings), sort_keys=False, allow_unicode=True, default_flow_style=None)
+        text = yaml.safe_dump(
+            strict_json(results.settings), sort_keys=False, allow_unicode=True, default_flow_style=None
+        )
         blocks.append(Folded("The settings, with every default filled in", [Code(text)]))
     if launches and (written := launches[-1].get("search_text")):
         blocks.append(

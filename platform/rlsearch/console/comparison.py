@@ -4,12 +4,12 @@ import json
 
 import pandas as pd
 
-from rlsearch_analysis.findings import strict
+from rlsearch_analysis.strict_json import strict_json
 
 
 def show_comparison(table: pd.DataFrame, as_json: bool) -> None:
     if as_json:
-        asked, *shared = strict(table)
+        asked, *shared = strict_json(table)
         print(json.dumps(asked | {"answer": table.attrs["answer"], "shared": shared}, indent=2, allow_nan=False))
         return
     print("\n\n".join(table.attrs["answer"]))

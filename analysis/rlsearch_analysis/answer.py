@@ -105,7 +105,7 @@ def _headline(findings: "Findings") -> Iterator[Statement]:
     figure += " (lower is better)" * (results.ranked_mode() == "min")
     text = f"{'So far, ' * findings.unfinished}{opening} {figure}."
     yield state("leader", text, standing=standing, configs=level, mean=best["mean"], among=len(ranking))
-    yield answer_tasks.basis(findings, f"For {best['config']}, t" if len(level) > 1 else "T")
+    yield answer_tasks.basis(findings, name_leader=len(level) > 1)
 
 
 def _rivals(findings: "Findings") -> Iterator[Statement]:

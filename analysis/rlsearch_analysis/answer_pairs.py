@@ -46,7 +46,7 @@ def verdict(findings: "Findings") -> Iterator[Statement]:
     text = f"Its {'confirmed ' * fresh}mean {results.measure} is {number(mean, findings.resolution)}"
     text += " (lower is better)." if results.ranked_mode() == "min" else "."
     yield state("mean", text, config=best, mean=mean)
-    yield answer_tasks.basis(findings, "T")
+    yield answer_tasks.basis(findings)
 
 
 def evidence(findings: "Findings") -> Iterator[Statement]:

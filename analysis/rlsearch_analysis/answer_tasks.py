@@ -19,10 +19,11 @@ SOURCES = {
 }
 
 
-def basis(findings: "Findings", the: str) -> Statement:
-    """The leader's interval, or why it has none. `the` opens the sentence, up to its first `t`."""
+def basis(findings: "Findings", name_leader: bool = False) -> Statement:
+    """The leader's interval, or why it has none. `name_leader` is for when several are level."""
     best, tasks = findings.ranking.iloc[0], len(findings.results.task_names)
     facts = {"config": best["config"], "seeds": best["seeds"]}
+    the, that = (f"For {best['config']}, {word}" if name_leader else word.capitalize() for word in ("the", "that"))
     seeds = count(best["seeds"], "fresh seed" if findings.stage == "confirm" else "seed")
     if tasks > 1:
         missing = findings.missing
@@ -30,20 +31,20 @@ def basis(findings: "Findings", the: str) -> Statement:
         seeds = f"{'at least ' * bool(uneven)}{seeds} on each of {tasks} tasks"
     if pd.notna(best["low"]):
         low, high = (number(best[end], findings.resolution) for end in ("low", "high"))
-        text = f"{the}he 95% interval is {low} to {high}, from {seeds}."
+        text = f"{the} 95% interval is {low} to {high}, from {seeds}."
         return state("interval", text, **facts, low=best["low"], high=best["high"])
     if best["seeds"] == 1:
         runs = "one run" if best["runs"] == 1 else f"{best['runs']:,} repeats of one seed"
         runs = "a single seed on a task" if tasks > 1 else runs
-        return state("one seed", f"{the}hat rests on {runs}, which gives no interval.", **facts, runs=best["runs"])
+        return state("one seed", f"{that} rests on {runs}, which gives no interval.", **facts, runs=best["runs"])
     if best["sd"] == 0:
         same = f"{'count as' if best['failed'] else 'gave'} the same {'mean ' * int(best['runs'] > best['seeds'])}score"
         same += " but for rounding" * bool(np.ptp(findings.samples[findings.stage][best["config"]].by_seed))
         return state(
-            "equal seeds", f"{the}he {seeds} all {same}, which shows no spread and so gives no interval.", **facts
+            "equal seeds", f"{the} {seeds} all {same}, which shows no spread and so gives no interval.", **facts
         )
     return state(
-        "too large", f"{the}he scores are too {'large' if best['sd'] > 1 else 'small'} to give an interval.", **facts
+        "too large", f"{the} scores are too {'large' if best['sd'] > 1 else 'small'} to give an interval.", **facts
     )
 
 

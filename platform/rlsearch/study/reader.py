@@ -13,13 +13,13 @@ import pandas as pd
 from rlsearch.errors import InputError, suggest
 from rlsearch.runs.record import JobKey, Output, RunKey, RunRecord, Series
 from rlsearch.runs.scores import FALLBACK, has_own_score
-from rlsearch.study import decisions, lock, merging, parts, same_curves, tables
+from rlsearch.study import cautions, decisions, lock, merging, parts, same_curves, tables
 from rlsearch.study.adaptive import read_adaptive
 from rlsearch.study.opening import open_to_read
 from rlsearch.study.schema import DATABASE, KEY, LIVE, unpack_arrays, unpack_series, unpack_values
-from rlsearch.study.setting import Setting, differences
+from rlsearch.study.setting import Setting
 from rlsearch_analysis.decisions import decision_rounds
-from rlsearch_analysis.phrases import count, listing
+from rlsearch_analysis.phrases import listing
 from rlsearch_analysis.results import Results
 
 
@@ -206,12 +206,12 @@ class Study:
             provenance=[launch.provenance for launch in launches],
             notes=[
                 *self.recall("cautions", []),
-                *self._left_out(Counter(run[1:] for run in earlier)),
+                *cautions.of_earlier_settings(
+                    Counter(run[1:] for run in earlier), self.all_settings(), self.current_settings(), self._parts()
+                ),
                 *merging.explain(runs, same_as),
                 *same_curves.explain(firsts),
-                *self._past_steps(),
-                *self._cut_episodes(),
-                *self._untrained(),
+                *cautions.of_run_lengths(self.db, settings),
             ],
             **self._comparison(),
         )
@@ -242,55 +242,6 @@ class Study:
 
     def _key_columns(self) -> str:
         return f"config, stage, seed, repeat, {parts.key_columns(self.settings)}"
-
-    def _past_steps(self) -> Iterator[str]:
-        """Where scores rest on more than `steps` steps."""
-        if self.settings.get("whole_batches"):
-            yield "With whole_batches, each run went on past its steps to the end of a batch. That favours large ones."
-        query = "SELECT count(at), max(at) FROM (SELECT json_extract(details, '$.scored_at') AS at FROM last_attempts"
-        runs, furthest = self.db.execute(f"{query} WHERE is_current AND details LIKE '%scored_at%')").fetchone()
-        if runs:
-            yield (
-                f"In {count(runs, 'run')}, the training function gave its score only after passing the steps asked of "
-                f"it, as late as step {furthest:,}. That favours configurations which run on for longer."
-            )
-
-    def _cut_episodes(self) -> Iterator[str]:
-        query = "SELECT count(at), max(at) FROM (SELECT json_extract(details, '$.cut_at') AS at FROM last_attempts"
-        runs, limit = self.db.execute(f"{query} WHERE is_current AND details LIKE '%cut_at%')").fetchone()
-        if runs:
-            yield (
-                f"In {count(runs, 'run')}, episodes were cut at {limit:,} steps, since the environment declares no "
-                "time limit. Set max_episode_steps to cut them elsewhere."
-            )
-
-    def _untrained(self) -> Iterator[str]:
-        query = "SELECT count(*) FROM last_attempts WHERE is_current AND details LIKE '%untrained%'"
-        if runs := self.db.execute(f"{query} AND json_extract(details, '$.untrained')").fetchone()[0]:
-            yield (
-                f"{count(runs, 'run')} ended before the learner's first update, and so scored an untrained policy. "
-                "Give more steps, or a smaller batch_size, learning_starts or train_every."
-            )
-
-    def _left_out(self, counts: Mapping[tuple[int, str, str, str], int]) -> Iterator[str]:
-        """A sentence for each earlier setting, from its number of runs in each job."""
-        settings, current, several = self.all_settings(), self.current_settings(), self._parts()
-        for (number, *names), runs in sorted(counts.items(), key=lambda item: (item[0][0], item[0][1] == "confirm")):
-            key = JobKey(*names)
-            what = count(runs, "confirmation run" if key.stage == "confirm" else "run")
-            # A search's one task or algorithm takes the place of whichever it had before.
-            now = {
-                job.stage: own
-                for job, own in current.items()
-                if all(getattr(job, n) == getattr(key, n) for n in several)
-            }
-            what += f" of {key.algorithm} on {key.task}" * bool(several)
-            if not now:
-                yield f"The study also holds {what}, which the search no longer asks for and no figure uses."
-                continue
-            changes = differences(settings[number], settings[now.get(key.stage, now["search"])])
-            since = f" What has changed since: {'; '.join(changes[:4])}{'; and more' * (len(changes) > 4)}."
-            yield f"The study also holds {what} of an earlier setting, which no figure uses.{since * bool(changes)}"
 
     def curves(self, configs: Iterable[str]) -> pd.DataFrame:
         """`Results.curves` for some of the configurations."""

@@ -1,0 +1,73 @@
+"""What a reader must know about a study's runs before trusting its figures, a sentence each."""
+
+import sqlite3
+from collections.abc import Iterator, Mapping, Sequence
+
+from rlsearch.runs.record import JobKey
+from rlsearch.study.parts import StoredSearch
+from rlsearch.study.setting import Setting, differences
+from rlsearch_analysis.phrases import count
+
+
+def of_earlier_settings(
+    counts: Mapping[tuple[int, str, str, str], int],
+    settings: Mapping[int, Setting],
+    current: Mapping[JobKey, int],
+    several: Sequence[str],
+) -> Iterator[str]:
+    """A sentence for each earlier setting, from its number of runs in each job.
+
+    `counts` is keyed by setting, stage, task and algorithm. `several` holds `task` and `algorithm` if the search lists
+    those by name.
+    """
+    for (number, *names), runs in sorted(counts.items(), key=lambda item: (item[0][0], item[0][1] == "confirm")):
+        key = JobKey(*names)
+        what = count(runs, "confirmation run" if key.stage == "confirm" else "run")
+        # A search's one task or algorithm takes the place of whichever it had before.
+        now = {
+            job.stage: own for job, own in current.items() if all(getattr(job, n) == getattr(key, n) for n in several)
+        }
+        what += f" of {key.algorithm} on {key.task}" * bool(several)
+        if not now:
+            yield f"The study also holds {what}, which the search no longer asks for and no figure uses."
+            continue
+        changes = differences(settings[number], settings[now.get(key.stage, now["search"])])
+        since = f" What has changed since: {'; '.join(changes[:4])}{'; and more' * (len(changes) > 4)}."
+        yield f"The study also holds {what} of an earlier setting, which no figure uses.{since * bool(changes)}"
+
+
+def of_run_lengths(db: sqlite3.Connection, search: StoredSearch) -> list[str]:
+    """About runs that went on too long, had their episodes cut, or ended before any learning."""
+    return [*_past_steps(db, search), *_cut_episodes(db), *_untrained(db)]
+
+
+def _past_steps(db: sqlite3.Connection, search: StoredSearch) -> Iterator[str]:
+    """Where scores rest on more than `steps` steps."""
+    if search.get("whole_batches"):
+        yield "With whole_batches, each run went on past its steps to the end of a batch. That favours large ones."
+    query = "SELECT count(at), max(at) FROM (SELECT json_extract(details, '$.scored_at') AS at FROM last_attempts"
+    runs, furthest = db.execute(f"{query} WHERE is_current AND details LIKE '%scored_at%')").fetchone()
+    if runs:
+        yield (
+            f"In {count(runs, 'run')}, the training function gave its score only after passing the steps asked of "
+            f"it, as late as step {furthest:,}. That favours configurations which run on for longer."
+        )
+
+
+def _cut_episodes(db: sqlite3.Connection) -> Iterator[str]:
+    query = "SELECT count(at), max(at) FROM (SELECT json_extract(details, '$.cut_at') AS at FROM last_attempts"
+    runs, limit = db.execute(f"{query} WHERE is_current AND details LIKE '%cut_at%')").fetchone()
+    if runs:
+        yield (
+            f"In {count(runs, 'run')}, episodes were cut at {limit:,} steps, since the environment declares no "
+            "time limit. Set max_episode_steps to cut them elsewhere."
+        )
+
+
+def _untrained(db: sqlite3.Connection) -> Iterator[str]:
+    query = "SELECT count(*) FROM last_attempts WHERE is_current AND details LIKE '%untrained%'"
+    if runs := db.execute(f"{query} AND json_extract(details, '$.untrained')").fetchone()[0]:
+        yield (
+            f"{count(runs, 'run')} ended before the learner's first update, and so scored an untrained policy. "
+            "Give more steps, or a smaller batch_size, learning_starts or train_every."
+        )

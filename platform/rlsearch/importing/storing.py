@@ -10,7 +10,6 @@ from typing import Any
 from rlsearch.errors import InputError
 from rlsearch.importing.found import Found
 from rlsearch.runs.record import RunKey
-from rlsearch.study import parts
 from rlsearch.study.provenance import provenance
 from rlsearch.study.reader import Config, Launch, Study
 from rlsearch.study.schema import has_study
@@ -89,8 +88,7 @@ def _carry_exclusions_over(writer: StudyWriter, found: Found) -> dict[int, str]:
 
 
 def _stored_runs(study: Study) -> list[tuple[RunKey, Hashable, str, str | None]]:
-    key_columns = f"config, stage, seed, repeat, {parts.key_columns(study.settings)}"
-    rows = study.db.execute(f"SELECT {key_columns}, details, scores, excluded FROM last_attempts")
+    rows = study.db.execute(f"SELECT {study.run_key_columns()}, details, scores, excluded FROM last_attempts")
     keyed = ((RunKey(*key), details, scores, reason) for *key, details, scores, reason in rows)
     return [(key, _identity(key, json.loads(details)), scores, reason) for key, details, scores, reason in keyed]
 

@@ -4,7 +4,6 @@ The driver reads it from disk before a search, to compare with the study. Each w
 """
 
 import ast
-import hashlib
 import os
 import re
 import sys
@@ -27,6 +26,7 @@ from rlsearch.spec.launched import at_launch
 from rlsearch.spec.main_program import Definition
 from rlsearch.spec.modules import OURS, file_of, is_users, loaded_file
 from rlsearch.spec.usercode import user_errors
+from rlsearch.study.digests import short_digest
 
 Code = dict[str, dict[str, Any]]
 """By kind, as in `study.setting.CODE_CHANGES`, and then by name."""
@@ -106,10 +106,6 @@ def of_scripts(scripts: list[Path], modules: list[str], places: list[Path], is_o
         digests[file.resolve()] = source.digest
         waiting += source.imports
     return ScriptCode(digests, _versions(sorted(libraries)), roots)
-
-
-def digest_of(file: Path) -> str:
-    return _digest(file.read_bytes())
 
 
 def imports(job: Job, library: str) -> bool:
@@ -205,7 +201,7 @@ def _of_local_installs(libraries: Iterable[str]) -> dict[str, str]:
             origin, installer = (package.read_text(file) or "" for file in ("direct_url.json", "INSTALLER"))
             if ('"dir_info"' in origin or '"vcs_info"' in origin) and "conda" not in installer:
                 hashes = re.findall(r"(?m)^\w.*\.py,.*", package.read_text("RECORD") or "")
-                digests[f"the installed package {name}"] = _digest(repr(sorted(hashes)).encode())
+                digests[f"the installed package {name}"] = short_digest(repr(sorted(hashes)).encode())
     return digests
 
 
@@ -246,7 +242,7 @@ def _read(module: str, file: Path) -> _Source:
     package = parts if file.name == "__init__.py" else parts[:-1]
     name = "/".join([*package, file.name])
     if file.suffix != ".py":
-        return _Source(name, _digest(file.read_bytes()), [])
+        return _Source(name, short_digest(file.read_bytes()), [])
     source = at_launch(file)
     with user_errors(file.parent):
         tree = ast.parse(file.read_bytes() if source is None else source, file)
@@ -263,11 +259,7 @@ def _read(module: str, file: Path) -> _Source:
     for call in searches if any(each.partition(".")[0] == "rlsearch" for each in imports) else ():
         code = [keyword for keyword in call.keywords if keyword.arg in ("algorithm", "host", "wrappers")]
         call.keywords = [keyword for keyword in code if not isinstance(keyword.value, ast.Constant)]
-    return _Source(name, _digest(ast.unparse(tree).encode()), imports)
-
-
-def _digest(data: bytes) -> str:
-    return hashlib.sha256(data).hexdigest()[:16]
+    return _Source(name, short_digest(ast.unparse(tree).encode()), imports)
 
 
 @cache

@@ -16,6 +16,7 @@ from rlsearch.spec.command import search_path
 from rlsearch.spec.job import Job
 from rlsearch.spec.search import Search
 from rlsearch.spec.space import Space
+from rlsearch.study.digests import short_digest
 from rlsearch.study.secrets import texts_in
 
 CODE_SUFFIXES = {".py", ".sh", ".bash", ".r", ".jl", ".js", ".mjs", ".ts", ".lua", ".m", ".rb", ".pl", ".jar"}
@@ -89,7 +90,7 @@ def find_code(job: Job, values: Any) -> None:
     places = [*[folder] * bool(modules), *given]
     scripts = sorted(file for file in files if file.suffix == ".py")
     read = code.of_scripts(scripts, [*modules, *(f"{name}.__main__" for name in modules)], places, is_our_python)
-    digests = {file: code.digest_of(file) for file in files - set(scripts)} | read.digests
+    digests = {file: short_digest(file.read_bytes()) for file in files - set(scripts)} | read.digests
     command.sources = {os.path.relpath(file, folder): digest for file, digest in sorted(digests.items())}
     command.libraries = read.libraries
     command.import_roots = [os.path.relpath(place, folder) for place in dict.fromkeys([*places, *read.roots])]

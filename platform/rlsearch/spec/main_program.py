@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from rlsearch.spec.usercode import reference_to
+from rlsearch.study.digests import short_digest
 from rlsearch.study.secrets import is_secret
 
 _NOT_CODE = {"__annotations__", "__doc__", "__firstlineno__", "__slotnames__"}
@@ -43,7 +44,7 @@ class Definition:
     @property
     def digest(self) -> str:
         """Comments and the place in the file don't count."""
-        return hashlib.sha256(repr(self._parts).encode()).hexdigest()[:16]
+        return short_digest(repr(self._parts).encode())
 
     def _add(self, *values: Any) -> None:
         for value in values:

@@ -1,6 +1,5 @@
 """Writing files without ever replacing one that we didn't write."""
 
-import hashlib
 import json
 import os
 import uuid
@@ -9,6 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from rlsearch.errors import InputError
+from rlsearch.study.digests import short_digest
 
 MAKER = "drawn by rlsearch"
 """In the metadata of a picture that we save by itself."""
@@ -52,14 +52,10 @@ def write_listed(folder: Path, files: Mapping[str, bytes]) -> None:
     manifest = folder / MANIFEST
     ours = json.loads(manifest.read_bytes()) if manifest.is_file() else {}
     for name, data in files.items():
-        there = _digest((folder / name).read_bytes()) if (folder / name).exists() else None
-        if there not in (None, _digest(data), *ours.get(name, ())):
+        there = short_digest((folder / name).read_bytes()) if (folder / name).exists() else None
+        if there not in (None, short_digest(data), *ours.get(name, ())):
             raise not_ours(folder / name)
-        ours[name] = [there, _digest(data)]  # Both, in case we are stopped before the file is replaced.
+        ours[name] = [there, short_digest(data)]  # Both, in case we are stopped before the file is replaced.
     write_whole(manifest, json.dumps(ours).encode())
     for name, data in files.items():
         write_whole(folder / name, data)
-
-
-def _digest(data: bytes) -> str:
-    return hashlib.sha256(data).hexdigest()[:16]

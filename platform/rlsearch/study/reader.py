@@ -1,6 +1,5 @@
 """Reads a study, also while a search is writing to it."""
 
-import hashlib
 import json
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
@@ -15,6 +14,7 @@ from rlsearch.runs.record import JobKey, Output, RunKey, RunRecord, Series
 from rlsearch.runs.scores import FALLBACK, has_own_score
 from rlsearch.study import cautions, decisions, lock, merging, parts, same_curves, tables
 from rlsearch.study.adaptive import read_adaptive
+from rlsearch.study.digests import short_digest
 from rlsearch.study.opening import open_to_read
 from rlsearch.study.schema import DATABASE, KEY, LIVE, unpack_arrays, unpack_series, unpack_values
 from rlsearch.study.setting import Setting
@@ -122,7 +122,7 @@ class Study:
 
     def excluded(self) -> set[RunKey]:
         """Of the current settings."""
-        query = f"""SELECT {self._key_columns()} FROM exclusions
+        query = f"""SELECT {self.run_key_columns()} FROM exclusions
                     JOIN (SELECT * FROM last_attempts WHERE is_current) USING ({KEY})"""
         return {RunKey(*key) for key in self.db.execute(query)}
 
@@ -240,7 +240,8 @@ class Study:
         settings = self.settings
         return [name for name in ("task", "algorithm") if settings.get(f"{name}s")]
 
-    def _key_columns(self) -> str:
+    def run_key_columns(self) -> str:
+        """The SQL that selects the fields of a `RunKey`."""
         return f"config, stage, seed, repeat, {parts.key_columns(self.settings)}"
 
     def curves(self, configs: Iterable[str]) -> pd.DataFrame:
@@ -253,7 +254,7 @@ class Study:
 
     def keys(self, config: str) -> list[RunKey]:
         """The runs of `config` under any setting, in order."""
-        query = f"SELECT DISTINCT {self._key_columns()} FROM runs WHERE latest AND config = ? ORDER BY 3, 4, 5"
+        query = f"SELECT DISTINCT {self.run_key_columns()} FROM runs WHERE latest AND config = ? ORDER BY 3, 4, 5"
         return [RunKey(*row) for row in self.db.execute(query, (config,))]
 
     def task_named(self, name: str | None) -> str:
@@ -326,7 +327,7 @@ class Study:
         ]
         queries += ["SELECT count(*) FROM configs", "SELECT * FROM notes WHERE name != 'writer' ORDER BY name"]
         state = [self.settings, *(self.db.execute(query).fetchall() for query in queries)]
-        return hashlib.sha256(repr(state).encode()).hexdigest()[:16]
+        return short_digest(repr(state).encode())
 
     def changed_since(self, run: int) -> tuple[int, set[tuple[str, str]]]:
         """The number of the newest run, and each configuration and stage that has gained one since number `run`."""
@@ -336,7 +337,9 @@ class Study:
 
     def live(self) -> list[tuple[RunKey, int, str, dict[str, float]]]:
         """The long runs in progress: each one's key, step, note, and the last point of each curve."""
-        rows = self.db.execute(f"SELECT {self._key_columns()}, step, note, latest FROM {LIVE}") if self.running else ()
+        rows = (
+            self.db.execute(f"SELECT {self.run_key_columns()}, step, note, latest FROM {LIVE}") if self.running else ()
+        )
         return [(RunKey(*key), step, note, json.loads(latest)) for *key, step, note, latest in rows]
 
     def _run(self, key: RunKey, columns: str) -> Any:

@@ -266,7 +266,7 @@ class StudyWriter(Study):
     def outcomes(self, retry_failed: bool) -> Iterator[tuple[RunKey, dict[str, float]]]:
         """The scores of each run that needn't be made again. One that failed or diverged has none."""
         objective = self.objective()
-        query = f"""SELECT {self._key_columns()}, status, scores FROM last_attempts
+        query = f"""SELECT {self.run_key_columns()}, status, scores FROM last_attempts
                     WHERE is_current AND status != 'interrupted'"""
         rows = self.db.execute(query).fetchall()
         for (*key, status, _), scores in zip(rows, json.loads(f"[{','.join(row[-1] for row in rows)}]"), strict=True):
@@ -320,7 +320,7 @@ class StudyWriter(Study):
 
     def _keep_cut_runs(self) -> None:
         """A robot run that its search left unfinished is kept as interrupted, with its episodes so far."""
-        query = f"SELECT {self._key_columns()}, host, emulated, steps, returns FROM {LIVE} WHERE steps IS NOT NULL"
+        query = f"SELECT {self.run_key_columns()}, host, emulated, steps, returns FROM {LIVE} WHERE steps IS NOT NULL"
         with self.all_or_nothing():
             for *key, host, emulated, steps, returns in self.db.execute(query).fetchall():
                 record = RunRecord(RunKey(*key), host, "interrupted", episodes=unpack_series(steps, returns))

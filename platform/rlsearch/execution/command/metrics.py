@@ -1,6 +1,5 @@
 """From a command's curves to its run's scores."""
 
-import hashlib
 import re
 from collections.abc import Collection, Mapping
 
@@ -10,6 +9,7 @@ from rlsearch.errors import Failed, suggest
 from rlsearch.runs.record import CURVES, PLAIN_CURVES, Series
 from rlsearch.runs.run import Run
 from rlsearch.runs.scores import step_mean
+from rlsearch.study.digests import short_digest
 from rlsearch.study.outputs import LOG
 from rlsearch_analysis.phrases import listing
 
@@ -111,4 +111,4 @@ def _mark(run: Run, curves: Mapping[str, Series], wanted: str) -> None:
     is_telling = len(np.unique(main.values)) >= _DISTINCT
     others = [] if is_telling else [curves[name] for name in sorted(curves) if not _OF_THE_CLOCK.search(name)]
     data = b"".join(array.tobytes() for curve in (main, run.episodes, *others) for array in curve)
-    run.details[CURVES if is_telling else PLAIN_CURVES] = hashlib.sha256(data).hexdigest()[:16]
+    run.details[CURVES if is_telling else PLAIN_CURVES] = short_digest(data)

@@ -4,7 +4,6 @@ Ray's `working_dir` is fixed when a driver connects. Here the folder travels wit
 folders can share one connection, and the arm's one actor can run any search's code.
 """
 
-import hashlib
 import io
 import os
 import shutil
@@ -22,6 +21,7 @@ from rlsearch.execution.ray.selection import IGNORE_FILE, Selection, select
 from rlsearch.execution.user import User
 from rlsearch.runs.record import JobKey
 from rlsearch.spec.job import Job
+from rlsearch.study.digests import short_digest
 
 
 class Shipped(PosixPath):
@@ -65,7 +65,7 @@ def _folder(path: Path, archive: bytes, imports: tuple[str, ...]) -> Shipped:
 
 def _arrive(archive: bytes, imports: tuple[str, ...]) -> Shipped:
     """The workers of a node share one copy, which lies with Ray's other files."""
-    path = private.session_folder() / "rlsearch" / hashlib.sha256(archive).hexdigest()[:16]
+    path = private.session_folder() / "rlsearch" / short_digest(archive)
     path.parent.mkdir(mode=0o700, exist_ok=True)
     with FileLock(path.with_suffix(".lock")):
         if not path.exists():

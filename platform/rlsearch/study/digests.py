@@ -1,0 +1,8 @@
+"""The digest by which a study knows code, files and curves again."""
+
+import hashlib
+
+
+def short_digest(data: bytes) -> str:
+    """Studies store these, so the algorithm and the length must stay as they are."""
+    return hashlib.sha256(data).hexdigest()[:16]

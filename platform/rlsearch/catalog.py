@@ -51,6 +51,11 @@ def spelling(name: str, catalog: dict[str, Entry]) -> str:
     return head.lower() + colon + rest.strip() if head.lower() + colon in catalog else name
 
 
+def shown_names(catalog: dict[str, Entry]) -> list[str]:
+    """The names as a message offers them, with a family as `gym:NAME`."""
+    return [f"{known}NAME" if known.endswith(":") else known for known in catalog]
+
+
 def is_own(name: str) -> bool:
     """Whether `name` is the user's own `module:name`."""
     head, colon, _ = name.partition(":")
@@ -86,7 +91,6 @@ def host(name: str, load: Callable[[str], Any]) -> Host:
 def _built_in(name: str, catalog: dict[str, Entry], kind: str) -> Any:
     head, colon, rest = name.partition(":")
     if head + colon not in catalog:
-        names = [f"{known}NAME" if known.endswith(":") else known for known in catalog]
-        raise InputError(f"unknown {kind} '{name}'. {suggest(name, names)}")
+        raise InputError(f"unknown {kind} '{name}'. {suggest(name, shown_names(catalog))}")
     entry = resolve_name(catalog[head + colon].home)
     return entry(rest) if colon else entry

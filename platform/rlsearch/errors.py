@@ -5,6 +5,9 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
 
+SEARCH_STOPPED = "The search stopped during this run."
+"""The error that is stored with a run which the end of its search interrupted."""
+
 
 class InputError(ValueError):
     """Bad input, found before any work starts. The command line exits with status 2."""

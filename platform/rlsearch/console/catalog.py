@@ -28,7 +28,7 @@ def show_catalog(console: Console, name: str | None) -> None:
             spelt = catalog.spelling(name, entries)
             if (head := "".join(spelt.partition(":")[:2])) in entries:
                 return _show(console, spelt, entries[head].summary, find(spelt, usercode.load).params)
-        names = [f"{known}NAME" if known.endswith(":") else known for known in catalog.ALGORITHMS | catalog.HOSTS]
+        names = catalog.shown_names(catalog.ALGORITHMS | catalog.HOSTS)
         raise InputError(f"no algorithm or host '{name}'. {suggest(name, names)}")
     for title, (entries, find) in kinds.items():
         console.rule(title, align="left")

@@ -6,6 +6,7 @@ import pandas as pd
 from rlsearch.console.standings import figure
 from rlsearch.console.terminal import Terminal
 from rlsearch_analysis.estimates import mean_interval
+from rlsearch_analysis.phrases import count
 
 
 def show_evaluation(table: pd.DataFrame, csv: bool) -> None:
@@ -36,8 +37,8 @@ def _summary(table: pd.DataFrame) -> str:
     episodes = len(table) // len(rows)
     return "\n".join(
         [
-            f"{table['config'].iloc[0]} on {table.attrs['where']}: {episodes:,} fresh "
-            f"episode{'s' * (episodes != 1)} of each policy, without exploration",
+            f"{table['config'].iloc[0]} on {table.attrs['where']}: {count(episodes, 'fresh episode')} "
+            "of each policy, without exploration",
             rows.reset_index().rename(columns={"trained_on": "trained on"}).to_string(index=False, col_space=8),
             f"Mean return {figure(float(sample.mean()))}{interval}.",
         ]

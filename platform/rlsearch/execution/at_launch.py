@@ -18,7 +18,8 @@ from rlsearch.study.schema import DATABASE
 MAX_ENTRIES = 20_000
 """How far we look through a folder for modules that no import statement names."""
 MAX_MODULE_BYTES = 2**20
-_NOT_THE_USERS = {DATABASE, "pyvenv.cfg", "conda-meta"}
+NOT_THE_USERS = {DATABASE, "pyvenv.cfg", "conda-meta"}
+"""What marks a folder as a study or as a Python environment."""
 
 
 @contextmanager
@@ -52,7 +53,7 @@ def _modules_below(folder: Path) -> Iterator[Path]:
         with suppress(OSError):
             entries = list(os.scandir(place := waiting.popleft()))
             seen += len(entries)
-            if place != folder and not _NOT_THE_USERS.isdisjoint(entry.name for entry in entries):
+            if place != folder and not NOT_THE_USERS.isdisjoint(entry.name for entry in entries):
                 continue
             for entry in entries:
                 if entry.is_dir(follow_symlinks=False) and entry.name.isidentifier():

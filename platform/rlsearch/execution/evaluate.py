@@ -21,6 +21,7 @@ from rlsearch.spec.job import Job
 from rlsearch.spec.stored import host_job, wrappers_of
 from rlsearch.study import Study
 from rlsearch.study.files import MAKER, require_marked
+from rlsearch_analysis.phrases import count
 from rlsearch_analysis.results import RUN_KEY
 
 MAX_EPISODES = 100_000
@@ -69,10 +70,10 @@ def evaluate_policies(
         from rlsearch.execution.ray.connect import joined
         from rlsearch.execution.robot.client import use_device
 
-        count = episodes * len(stored)
-        label = f"{count:,} episode{'s' * (count != 1)} of {config}"
+        total = episodes * len(stored)
+        label = f"{count(total, 'episode')} of {config}"
         with joined(address, user):
-            played, emulated = use_device(job, work, label=label, episodes=count, user=user)
+            played, emulated = use_device(job, work, label=label, episodes=total, user=user)
     else:
         played, emulated = work()
 

@@ -10,7 +10,7 @@ from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from rlsearch.errors import InputError, SearchError
+from rlsearch.errors import SEARCH_STOPPED, InputError, SearchError
 from rlsearch.runs.record import JobKey, Live, RunKey, RunRecord
 from rlsearch.study import decisions, lock, outputs, parts, search_copy
 from rlsearch.study.files import cause_of, write_whole
@@ -324,6 +324,6 @@ class StudyWriter(Study):
         with self.all_or_nothing():
             for *key, host, emulated, steps, returns in self.db.execute(query).fetchall():
                 record = RunRecord(RunKey(*key), host, "interrupted", episodes=unpack_series(steps, returns))
-                record.emulated, record.error = emulated, "The search stopped during this run."
+                record.emulated, record.error = emulated, SEARCH_STOPPED
                 self._insert(record)
             self.db.execute("DELETE FROM live")

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 from pathspec import GitIgnoreSpec
 
 from rlsearch.errors import InputError
+from rlsearch.execution.at_launch import NOT_THE_USERS
 from rlsearch.spec import code, usercode
 from rlsearch.spec.job import Job
-from rlsearch.study.schema import DATABASE
 from rlsearch.study.secrets import texts_in
 from rlsearch_analysis.phrases import count, listing
 
@@ -18,8 +18,6 @@ MAX_BYTES = 100 * 2**20
 MAX_FILES = 20_000
 IGNORE_FILE = ".rayignore"
 _NEVER = [".*", "__pycache__/", "node_modules/"]
-_NOT_THE_USERS = (DATABASE, "pyvenv.cfg", "conda-meta")
-"""What marks a folder as a study or as a Python environment."""
 
 _Rules = list[tuple[Path, GitIgnoreSpec]]
 """Each with the folder that its patterns start from. A later one overrules an earlier."""
@@ -101,7 +99,7 @@ def _files(selection: Selection, place: Path, rules: _Rules) -> Iterator[Path]:
 
 def _is_the_users(folder: Path) -> bool:
     loops = any(map(folder.samefile, folder.parents))
-    return not loops and not any(os.path.exists(folder / mark) for mark in _NOT_THE_USERS)
+    return not loops and not any(os.path.exists(folder / mark) for mark in NOT_THE_USERS)
 
 
 def _ignored(path: Path, rules: _Rules) -> bool:

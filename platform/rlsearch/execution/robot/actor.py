@@ -14,7 +14,7 @@ import ray
 from ray.actor import ActorHandle
 from ray.exceptions import RayError
 
-from rlsearch.errors import InputError, Interrupted
+from rlsearch.errors import SEARCH_STOPPED, InputError, Interrupted
 from rlsearch.execution.ray.local import ONE_MACHINE, restore_home
 from rlsearch.execution.robot.queue import describe_queue
 from rlsearch.execution.robot.queue_entry import QueueEntry
@@ -26,7 +26,6 @@ _NAMESPACE = "rlsearch"
 _POLL_SECONDS = 0.05
 _BETWEEN_SIGNS = 0.04
 _BETWEEN_SEARCHES_FOR_ACTOR = 0.5
-_STOPPED = "The search stopped during this run."
 _GRACE = 20.0
 """How long work that was cancelled or is over its time may fail to return, before the actor ends to free the arm."""
 
@@ -110,7 +109,7 @@ class _Robot:
         """`work` is a pickled function of a QueuedWork, which may need the user's `folder` to load."""
         queued, outcome = self._requests[name] = QueuedWork(queue_entry, self._node), Future[Any]()
         if queue_entry.session in self._cancelled_sessions:
-            queued.cancel(_STOPPED)
+            queued.cancel(SEARCH_STOPPED)
 
         def inside_folder(queued: QueuedWork) -> Any:
             with usercode.inside(folder):
@@ -137,12 +136,12 @@ class _Robot:
 
     def cancel(self, name: str) -> None:
         if request := self._requests.pop(name, None):
-            request[0].cancel(_STOPPED)
+            request[0].cancel(SEARCH_STOPPED)
 
     def cancel_session(self, session: str) -> None:
         self._cancelled_sessions.add(session)
         for queued in self._work_of(session):
-            queued.cancel(_STOPPED)
+            queued.cancel(SEARCH_STOPPED)
 
     def hear_sign(self, session: str) -> None:
         for queued in self._work_of(session):

@@ -19,6 +19,7 @@ from rlsearch.execution.robot.queue_entry import QueueEntry
 from rlsearch.execution.user import User
 from rlsearch.runs.record import JobKey, RunRecord, RunRequest
 from rlsearch.spec.job import Job
+from rlsearch_analysis.phrases import count
 from rlsearch_hosts.ur5.controller import priority
 from rlsearch_hosts.ur5.workstation.queue import Claim
 
@@ -53,7 +54,7 @@ class RobotSession:
         if (shortest := min(self._expected.values())) > self._cap:
             raise InputError(f"--robot-hours {hours:g} allows no run: one takes about {robot_hours(shortest)}")
         lines = [
-            notices.describe(job, f"{runs:,} run{'s' * (runs != 1)}", runs * self._expected[key])
+            notices.describe(job, count(runs, "run"), runs * self._expected[key])
             for key, (job, runs, *_) in ahead.items()
         ]
         if hours is not None:

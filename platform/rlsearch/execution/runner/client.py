@@ -11,7 +11,7 @@ from dataclasses import replace
 from multiprocessing import Pipe
 from typing import NamedTuple
 
-from rlsearch.errors import Interrupted
+from rlsearch.errors import SEARCH_STOPPED, Interrupted
 from rlsearch.execution.run_folder import RunFolder
 from rlsearch.execution.runner.guard import SIGNALLED
 from rlsearch.execution.runner.serving import STARTED, Order, Result
@@ -77,7 +77,7 @@ class Runner:
             self._line.send(order)
             while True:
                 if self._stopped:
-                    raise Interrupted("The search stopped during this run.")
+                    raise Interrupted(SEARCH_STOPPED)
                 if not self._line.poll(_POLL_SECONDS):
                     if started and job.time_limit and time.monotonic() - started > job.time_limit + 2 * GRACE_SECONDS:
                         raise EOFError  # It was suspended, or has turned its watchdog off.
@@ -95,7 +95,7 @@ class Runner:
             record.seconds = time.monotonic() - started if started else 0.0
             ended = self._close(patience=0 if isinstance(cause, Interrupted) else _POLL_SECONDS)
             if self._stopped or isinstance(cause, Interrupted):
-                record.status, record.error = "interrupted", "The search stopped during this run."
+                record.status, record.error = "interrupted", SEARCH_STOPPED
             elif job.time_limit and record.seconds > job.time_limit:
                 record.error = over_time(job)
             else:

@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 import ray
 from ray import cloudpickle, tune
 
-from rlsearch.errors import InputError, Interrupted
+from rlsearch.errors import SEARCH_STOPPED, InputError, Interrupted
 from rlsearch.execution.compiling import compile_kernels
 from rlsearch.execution.dispatch import pack_seconds
 from rlsearch.execution.garbage import loading
@@ -184,4 +184,4 @@ class Trial(tune.Trainable):
     def _on_live(self, live: Live) -> None:
         self._live = live
         if self._cancelled.is_set():
-            raise Interrupted("The search stopped during this run.")
+            raise Interrupted(SEARCH_STOPPED)

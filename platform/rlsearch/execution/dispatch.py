@@ -46,12 +46,8 @@ class Dispatcher:
         with_queue_entry: Callable[[RunRequest], RunRequest | None] = lambda request: request,
     ) -> None:
         """`with_queue_entry` gives a run its entry for its device's queue, or None if it may not start."""
-        self._experiment, self._planner, self._store, self._with_queue_entry = (
-            experiment,
-            planner,
-            store,
-            with_queue_entry,
-        )
+        self._experiment, self._planner = experiment, planner
+        self._store, self._with_queue_entry = store, with_queue_entry
         self._ready: deque[RunRequest] = deque()
         self._to_run_alone: deque[RunRequest] = deque()
         self._deaths: Counter[RunKey] = Counter()

@@ -149,7 +149,7 @@ def _score(record: RunRecord, run: Run, objective: str) -> None:
     deciding = FALLBACK if objective == "score" and objective not in scores else objective
     if not math.isfinite(scores.get(deciding, 0)):
         record.status, record.error = "diverged", f"Not finite: {deciding}."
-    elif objective not in scores and not (objective == "score" and FALLBACK in scores):
+    elif deciding not in scores:
         hint = (
             suggest(objective, scores)
             if scores

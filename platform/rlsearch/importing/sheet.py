@@ -179,9 +179,8 @@ class Sheet:
                 cells = [cell.strip() for cell in raw]
                 if any(cells) and cells[:width] != self.headings:  # Files that were joined repeat their header.
                     if any(cells[width:]) or len(cells) <= max(self.places.values()):
-                        hint = ". Is there a decimal comma without quotes?" * (
-                            len(cells) > width and self.header.separator == ","
-                        )
+                        has_extra_commas = len(cells) > width and self.header.separator == ","
+                        hint = ". Is there a decimal comma without quotes?" if has_extra_commas else ""
                         raise InputError(f"line {line}: the header has {width} cells, and this row {len(cells)}{hint}")
                     yield Row(line, cells[:width] + [""] * (width - len(cells)))
                 line = self.header.line + reader.line_num + 1

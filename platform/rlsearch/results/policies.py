@@ -73,9 +73,8 @@ def stored_policies(
     if not found:
         own = catalog.is_own(algorithm := study.origin(record.key)[0].settings["algorithm"])
         hint = ". A training function stores one with report.policy(...)" * own
-        hint += ", since theirs needs env_wrapper or masks. platform logs shows its model.zip" * algorithm.startswith(
-            "sb3:"
-        )
+        if algorithm.startswith("sb3:"):
+            hint += ", since theirs needs env_wrapper or masks. platform logs shows its model.zip"
         raise InputError(f"{study.folder}: the runs of {algorithm} stored no policy{hint}")
     return found
 

@@ -65,19 +65,19 @@ def give_scores(run: Run, objective: str, settings: Collection[str], notes: list
     from_episodes = ["average_return", "final_return", "score"] if len(run.episodes.steps) or "return" in curves else []
     if objective not in run.scores and objective not in from_episodes:
         raise Failed(_lacking(objective, [*curves, *from_episodes[:-1]], notes), ends_search=True)
-    _mark(run, curves, wanted)
+    _note_curve_digest(run, curves, wanted)
 
 
 def _scored_part(curve: Series, run: Run) -> Series:
     """Up to the run's steps, unless nothing came by then."""
-    if not _counts_on(curve.steps):
+    if not _is_step_count(curve.steps):
         return Series(np.zeros_like(curve.steps), curve.values)
     order = np.argsort(curve.steps, kind="stable")
     kept = order if run.whole_batches else order[curve.steps[order] <= max(run.steps, curve.steps.min())]
     return Series(curve.steps[kept], curve.values[kept])
 
 
-def _counts_on(steps: np.ndarray) -> bool:
+def _is_step_count(steps: np.ndarray) -> bool:
     """A script's `step` may be an episode's length, or start again with each epoch. Then only the order says anything.
 
     Workers that share an output print a true count a little out of order.
@@ -93,6 +93,7 @@ def _last_tenth(curve: Series) -> Series:
 
 @np.errstate(all="ignore")
 def _mean(curve: Series) -> float:
+    """A script may print NaN or infinity, which must not raise NumPy's warnings."""
     return step_mean(curve)
 
 
@@ -105,7 +106,7 @@ def _lacking(objective: str, seen: list[str], notes: list[str]) -> str:
     return " ".join([f"The command gave no '{metric_of(objective)}', which the objective names.", found, *notes[:3]])
 
 
-def _mark(run: Run, curves: Mapping[str, Series], wanted: str) -> None:
+def _note_curve_digest(run: Run, curves: Mapping[str, Series], wanted: str) -> None:
     """Note a digest by which the study knows two seeds to have given one run. The clock differs even then."""
     main = curves.get(wanted, run.episodes)
     is_telling = len(np.unique(main.values)) >= _DISTINCT

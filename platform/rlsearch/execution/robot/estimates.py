@@ -8,13 +8,9 @@ from rlsearch.spec.job import Job
 
 
 def run_seconds(job: Job, params: Mapping[str, Any]) -> float:
-    """Training, then evaluation. A parameter that is still to be drawn counts as usual."""
-    batch, evaluations = (params.get(name) for name in ("batch_size", "eval_episodes"))
-    steps = (
-        math.ceil(job.steps / batch) * batch
-        if job.whole_batches and isinstance(batch, int) and batch > 0
-        else job.steps
-    )
-    return (
-        steps / job.device.episode_steps + (evaluations if isinstance(evaluations, int) else 10)
-    ) * job.device.episode_seconds
+    """Training, then evaluation. While `eval_episodes` is still to be drawn, it counts as 10."""
+    steps, batch, evaluations = job.steps, params.get("batch_size"), params.get("eval_episodes")
+    if job.whole_batches and isinstance(batch, int) and batch > 0:
+        steps = math.ceil(steps / batch) * batch
+    episodes = steps / job.device.episode_steps + (evaluations if isinstance(evaluations, int) else 10)
+    return episodes * job.device.episode_seconds

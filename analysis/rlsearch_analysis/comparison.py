@@ -100,7 +100,7 @@ def described(found: Difference, chance: float) -> Comparison:
 
 
 def difference(a: TaskScores, b: TaskScores, paired: bool) -> Difference:
-    """Of the means over tasks. This chooses the test."""
+    """The difference of the two sides' means over tasks. This is where the test is chosen."""
     gap = 0.0 if are_level(a.mean.value, b.mean.value) else a.mean.value - b.mean.value
     fewest = min(a.fewest, b.fewest)
     if fewest < 2:

@@ -134,7 +134,7 @@ def verdict(gap: Difference, level: float, margin: float | None, sign: int, too_
 
 
 def seeds_to_settle(gap: Difference, margin: float | None, level: float) -> float:
-    """Of each side, to show the gap or to show that it is within the margin, whichever takes fewer."""
+    """Each side's seeds to show the gap, or to show that it is within the margin, whichever takes fewer."""
     paired, room = gap.test == "paired t", (margin or 0) - abs(gap.value)
     # To be the same, an interval must clear both ends of the margin, so each may fail only one time in ten.
     same = seeds_needed(room, gap.sd, paired, level, 0.9) if room > 0 else math.inf

@@ -5,7 +5,7 @@ from rlsearch_analysis.results import Results
 
 
 def edge_words(results: Results, config: str) -> str:
-    """Empty if it doesn't, or if that isn't known."""
+    """A caution if `config` lies at an edge of the ranges. Empty if it doesn't, or if that isn't known."""
     edges = results.adaptive.edges.get(config) if results.adaptive else None
     if not edges:
         return ""

@@ -19,7 +19,7 @@ POWER = "That finds a gap four times in five if it is as large as it looks; it o
 
 
 def next_steps(findings: "Findings") -> Iterator[Statement]:
-    """There is always one."""
+    """Every study gets at least one next step."""
     if findings.unfinished or not len(findings.runs):
         yield state("finish", "Let the search finish. If it has stopped, the same command resumes it.")
     if findings.best is None:

@@ -27,6 +27,6 @@ def state(finding: str, text: str, **facts: Any) -> Statement:
 
 
 def paragraphs_of(parts: Iterable[tuple[Part, Iterable[Statement]]]) -> list[Paragraph]:
-    """Without those that have nothing to say."""
+    """A paragraph for each part that has a statement."""
     paragraphs = (Paragraph(part, list(statements)) for part, statements in parts)
     return [paragraph for paragraph in paragraphs if paragraph.statements]

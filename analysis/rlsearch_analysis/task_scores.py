@@ -28,7 +28,7 @@ class Estimate(NamedTuple):
     freedom: float
 
     def half_width(self, confidence: float = 0.95) -> float:
-        """Of Student's t interval."""
+        """Half the width of Student's t interval."""
         return self.error and float(special.stdtrit(self.freedom, (1 + confidence) / 2)) * self.error
 
 
@@ -75,7 +75,7 @@ class TaskScores:
 
     @cached_property
     def size(self) -> float:
-        """Of the score furthest from 0."""
+        """The largest absolute score."""
         return float(np.abs(self.values).max())
 
     @cached_property
@@ -123,7 +123,7 @@ class TaskScores:
         return value - math.hypot(below, share * (value - lowest)), value + math.hypot(above, share * (highest - value))
 
     def mean_interval(self, confidence: float = 0.95) -> tuple[float, float]:
-        """Of scaled scores."""
+        """The interval of the mean over tasks. The scores must be scaled."""
         half = self.mean.half_width(confidence)
         return self.around(self.mean.value, half, half)
 

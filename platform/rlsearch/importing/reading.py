@@ -91,7 +91,7 @@ def _table(path: Path, files: list[Path], options: Options) -> Found:
 
 
 def _logs(path: Path, files: dict[str, list[Path]], options: Options, left_out: LeftOut) -> tuple[Found, list[Log]]:
-    """Of the first format in `files` that has the curve which is asked for."""
+    """Read the logs of the first format in `files` that has the curve which is asked for."""
     objective, tag = (options.objective or OBJECTIVES[0]).lower(), options.tag
     unknown = f"--objective: logs give no '{options.objective}'. {suggest(objective, OBJECTIVES)}"
     if objective not in OBJECTIVES:  # Then it may name the curve.

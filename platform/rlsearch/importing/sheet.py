@@ -42,7 +42,7 @@ class Header(NamedTuple):
     separator: str
     headings: list[str]
     places: dict[str, int]
-    """Of the needed columns that it has."""
+    """The position of each needed column that it has."""
 
 
 def read_text(file: Path, start: bool = False) -> str:

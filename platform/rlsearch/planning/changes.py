@@ -16,7 +16,7 @@ from rlsearch.study.secrets import Secrets
 from rlsearch.study.setting import UNEXPECTED_CODE, Setting, changed_values, code_differences, differences
 
 Changes = dict[str | None, list[str]]
-"""In words, under the name of each algorithm that has any. Under None is what the search no longer asks for."""
+"""The changes in words, by algorithm. Under None is what the search no longer asks for."""
 
 
 def settings_of(experiment: Experiment, study: Study, allow_changes: bool) -> dict[JobKey, Setting]:

@@ -20,7 +20,7 @@ def prefix_of(algorithm: AlgorithmSearch, study: Study) -> str:
 
 
 class Names:
-    """Of one algorithm. It takes the names that its searcher gives, and gives those that the study has."""
+    """Maps the names that one algorithm's searcher gives its configurations to their names in the study."""
 
     def __init__(self, algorithm: AlgorithmSearch, study: Study, secrets: Secrets) -> None:
         self._defaults, self._algorithm = algorithm.space.stored_defaults, algorithm.stored_name

@@ -33,7 +33,7 @@ MAY_HOLD_SECRETS = {"params", "configs", "host_params", "confirm", "optuna", "ta
 
 @dataclass
 class CheckedSearch:
-    """Of one algorithm on one task."""
+    """The search of one algorithm on one task, once it has passed the checks."""
 
     search: Search
     """With every default filled in, and the user's code by name."""

@@ -74,7 +74,7 @@ class Command:
         return dict(variable.split("=", 1) for variable in variables), arguments
 
     def require_task(self) -> None:
-        """Of a command that has several."""
+        """For a search with several tasks: refuse a command that can't tell them apart."""
         if not any(name == "task" or name.startswith("host_params") for name in self.placeholders):
             raise InputError("has no {task}, so the script would do the same for every task")
 

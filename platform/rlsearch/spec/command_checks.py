@@ -25,7 +25,7 @@ MAX_CODE_BYTES = 100 * 2**20
 
 
 def check_command(search: Search, space: Space, jobs: dict[str, Job]) -> None:
-    """`jobs` are by stage. Their command gets to know its code."""
+    """`jobs` are by stage. This also records the files of the command's code, through `find_code`."""
     command = jobs["search"].command
     assert command is not None
     used, names = command.placeholders, [*space.data, *(name for own in search.configs for name in flatten(own))]

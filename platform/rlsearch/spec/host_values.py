@@ -1,4 +1,4 @@
-"""A configuration's values for the host. Apart from `drawn_hosts`, since a run shouldn't wait for Tune to load."""
+"""A configuration's values for the host. Workers need these, so unlike `drawn_hosts` this doesn't import Tune."""
 
 from collections.abc import Mapping
 from typing import Any

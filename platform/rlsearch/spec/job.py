@@ -48,7 +48,7 @@ class Job:
     revisions_here: int = 0
     """How many of the algorithm's `revised_on` hold for this host."""
     drawn: frozenset[str] = frozenset()
-    """The `host_params` that each configuration has its own values for. Those here serve work that has none."""
+    """The `host_params` that differ between configurations. The job's own values serve where none is at hand."""
     command: Command | None = None
     """What makes its runs, in the place of an algorithm of ours. Its host is then only a name to pass on."""
 
@@ -95,7 +95,7 @@ class Job:
 
     @property
     def device(self) -> Device:
-        """Of a host that has one."""
+        """The host's device. Ask for it only if the host has one."""
         assert self.host.device is not None
         return self.host.device
 

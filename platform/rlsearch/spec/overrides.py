@@ -12,7 +12,7 @@ from rlsearch.spec.search import Search
 from rlsearch_hosts.parameters import Parameters
 
 _FIELDS_OR_PARAMETERS = {"algorithms", "tasks", "margin", "decide", "budget", "adaptive", "command", "wrappers"}
-"""Fields that came after users could name a parameter so. Where one has, the name alone is refused."""
+"""Fields whose names a user's parameter may have too. In such a search, the bare name is refused as ambiguous."""
 
 
 def overridden(search: Search, settings: Mapping[str, Any]) -> Search:

@@ -20,7 +20,7 @@ MAX_STEPS = 10**10
 UNRESOLVED = "unresolved"
 """Where `platform init --from` puts the settings that it couldn't convert."""
 MAX_PARTS = 200
-"""Of `tasks`, and of `algorithms`."""
+"""The most entries that `tasks` may have, and likewise `algorithms`."""
 
 _IN_THE_PLACE_OF = {"algorithms": ("algorithm", "command", "params", "configs"), "tasks": ("host", "host_params")}
 

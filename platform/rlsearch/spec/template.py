@@ -67,7 +67,7 @@ def default_file(name: str) -> Path:
 
 
 def write_search_file(file: Path, subject: str, items: list[Line | Group]) -> Path:
-    """Never over another file."""
+    """Write `items` as YAML or Python. An existing file is never replaced."""
     if file.suffix.lower() not in (".py", ".yaml", ".yml"):
         raise InputError(f"{file}: a search file's name ends in .yaml or .py")
     title = f"{subject}. Check it, then run it:"

@@ -13,7 +13,7 @@ from rlsearch.study.migrations import migrate
 from rlsearch.study.schema import FORMAT
 
 WAIT_SECONDS = 30
-"""For another program's lock on the database."""
+"""How long to wait for another program's lock on the database."""
 _VERSION_BYTES = slice(60, 64)
 """Where SQLite's file header keeps `user_version`."""
 _open_here: Counter[Path] = Counter()

@@ -96,7 +96,7 @@ class Study:
         return found
 
     def all_settings(self) -> dict[int, Setting]:
-        """Each that the study has had, by its number."""
+        """Every setting that the study has had, by its number."""
         rows = self.db.execute("SELECT id, description, literal FROM settings ORDER BY id")
         return {number: unpack_values(*description) for number, *description in rows}
 
@@ -121,7 +121,7 @@ class Study:
         return {JobKey(*key): bool(emulated) for *key, emulated in self.db.execute(query)}
 
     def excluded(self) -> set[RunKey]:
-        """Of the current settings."""
+        """The runs of the current settings that the user has left out."""
         query = f"""SELECT {self.run_key_columns()} FROM exclusions
                     JOIN (SELECT * FROM last_attempts WHERE is_current) USING ({KEY})"""
         return {RunKey(*key) for key in self.db.execute(query)}

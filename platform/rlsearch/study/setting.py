@@ -39,7 +39,7 @@ def describe(search: Mapping[str, Any], stage: str, code: Mapping[str, Any], inc
 
 
 def differences(old: Setting, new: Setting) -> list[str]:
-    """In words. With none, the two are one setting.
+    """How two settings differ, in words. If the list is empty, they are one setting.
 
     A parameter that only one of them fixes is no difference, since each configuration holds its own value.
     """

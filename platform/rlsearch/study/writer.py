@@ -155,7 +155,7 @@ class StudyWriter(Study):
         self.db.executemany(query, [(*key, number) for key, number in now.items()])
 
     def _number_of(self, setting: Setting, preferred: int | None) -> int:
-        """Of the stored setting that this one is, which is added if it is new."""
+        """The number under which `setting` is stored. It is added if it is new."""
         stored = self.all_settings()
         same = [number for number, each in stored.items() if not differences(each, setting)]
         number = preferred if preferred in same else max(same, default=max(stored, default=0) + 1)
@@ -229,7 +229,7 @@ class StudyWriter(Study):
             self.db.executemany("REPLACE INTO notes VALUES (?, ?)", [(k, json.dumps(v)) for k, v in notes.items()])
 
     def forget(self, prefix: str) -> None:
-        """The notes whose names start so."""
+        """Delete the notes whose names start with `prefix`."""
         with self.all_or_nothing():
             self.db.execute("DELETE FROM notes WHERE substr(name, 1, ?) = ?", (len(prefix), prefix))
 

@@ -15,7 +15,7 @@ from pathlib import Path
 from rlsearch.study.names import versions
 
 MAX_LINKS = 20_000
-"""In one folder."""
+"""The most entries of one folder that the copy links to."""
 _CACHE = "__pycache__"
 
 

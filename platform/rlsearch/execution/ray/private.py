@@ -71,7 +71,7 @@ def session_folder() -> Path:
 
 
 def running_address() -> str:
-    """Of the Ray that runs on this machine. Raises ConnectionError if there is none."""
+    """The address of the Ray that runs on this machine. Raises ConnectionError if there is none."""
     return services.get_ray_address_from_environment("auto", None)
 
 

@@ -24,7 +24,7 @@ from rlsearch_hosts.ur5.controller import priority
 from rlsearch_hosts.ur5.workstation.queue import Claim
 
 MAX_INTERRUPTIONS = 3
-"""In a row. Those that pause the arm don't count, since a person looks after each."""
+"""So many interrupted runs in a row end a session. Those that pause the arm don't count: a person looks after each."""
 
 
 class Ahead(NamedTuple):

@@ -27,7 +27,8 @@ def command(
     fit_seconds: Annotated[float, Option(help="The CPU time that each fit may take, unless --fits is paper.")] = 5.0,
     seed: Annotated[int, Option(min=0, help="The bootstrap's seed.")] = 0,
     exclude: Annotated[
-        list[str] | None, Option(metavar="CONFIG:SEED", help="Leave a run, or SEED.REPEAT, out from now on. Needs --reason.")
+        list[str] | None,
+        Option(metavar="CONFIG:SEED", help="Leave a run, or SEED.REPEAT, out from now on. Needs --reason."),
     ] = None,
     reason: Annotated[str, Option(help="Why; it is stored, and shown in the report.", show_default=False)] = "",
     include: Annotated[list[str] | None, Option(metavar="CONFIG:SEED", help="Put such a run back.")] = None,

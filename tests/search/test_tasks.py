@@ -205,6 +205,12 @@ def test_a_name_that_is_both_a_field_and_a_parameter_is_not_guessed():
     assert (changed.margin, changed.params) == (2, {"margin": 3})
 
 
+def test_set_keeps_the_letter_case_of_a_name_after_search():
+    search = hills(algorithms=climbers(Up=ANY, b=ANY), tasks=[hill("Near", 0.0)])
+    changed = overridden(search, {"search.Tasks.Near.steps": 7, "search.algorithms.Up.x": 0.2})
+    assert (changed.tasks[0].steps, changed.algorithms["Up"].params["x"]) == (7, 0.2)
+
+
 @pytest.mark.parametrize(
     ("fields", "message"),
     [

@@ -27,7 +27,7 @@ def overridden(search: Search, settings: Mapping[str, Any]) -> Search:
 def _set(search: Search, key: str, value: Any) -> Search:
     field, _, rest = key.partition(".")
     if field.lower() == "search" and rest.partition(".")[0].lower() in _FIELDS_OR_PARAMETERS:
-        field, _, rest = rest.lower().partition(".")
+        field, _, rest = rest.partition(".")
     elif field.lower() in _FIELDS_OR_PARAMETERS and (group := _owner_of(search, field)):
         raise InputError(f"'{field}' is both a field and a parameter here. Write search.{key} or {group}.{key}")
     if field.lower() in ("algorithms", "tasks") and rest:

@@ -12,8 +12,6 @@ from rlsearch_analysis.findings import FEWEST_SEEDS_TO_FIT, Findings
 from rlsearch_analysis.page import COLOURS, INK, RED, Block, Folded, Gallery, Plot, Table, Text, label
 from rlsearch_analysis.phrases import count, probability
 
-__all__ = ["histogram"]
-
 OPEN_PLOTS = 6
 DRAWN_FITS = 6
 

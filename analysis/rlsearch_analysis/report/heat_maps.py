@@ -16,8 +16,6 @@ from rlsearch_analysis.page import INK, Block, Folded, Gallery, Plot, Text, labe
 from rlsearch_analysis.report.parameters import level_name
 from rlsearch_analysis.results import Results
 
-__all__ = ["heat_maps"]
-
 MOST_PANELS = 12
 MOST_SCORES = 6
 OPEN_MAPS = 4

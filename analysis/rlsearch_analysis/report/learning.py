@@ -17,6 +17,7 @@ TOGETHER = 5
 MOST_METRICS = 6
 # The interval of two seeds is thirteen standard errors each way, and would hide every other curve.
 FEWEST_SEEDS_FOR_BAND = 3
+BANDS_CAPTION = "The mean of the good runs, with its 95% Student t interval at each step that has three seeds or more."
 
 
 def section(findings: Findings) -> list[Block]:
@@ -49,7 +50,7 @@ def section(findings: Findings) -> list[Block]:
                 (others if start else leaders).append(plot)
     if not leaders:
         return []
-    caption = "The mean of the good runs, with its 95% Student t interval at each step that has three seeds or more."
+    caption = BANDS_CAPTION
     if left_out > 0:
         caption += f" The study holds {left_out} more kinds of curve."
     blocks: list[Block] = [Gallery(leaders + others[: len(leaders) % 2], caption)]

@@ -10,7 +10,7 @@ from rlsearch_analysis.findings import Findings
 from rlsearch_analysis.page import Block, Folded, Gallery, Plot, Table, Text, label
 from rlsearch_analysis.phrases import count, decimals
 from rlsearch_analysis.report.aggregates import colours_of, with_interval
-from rlsearch_analysis.report.learning import MOST_METRICS, draw_grid
+from rlsearch_analysis.report.learning import BANDS_CAPTION, MOST_METRICS, draw_grid
 
 SOURCES = {"given": "given", "search": "the search's runs", "all runs": "all runs", "none": "no two runs differ"}
 # One figure holds up to this many tasks, and so fits a page.
@@ -80,7 +80,7 @@ def _curves(findings: Findings) -> list[Block]:
         galleries.append(plots)
     if not galleries:
         return []
-    caption = "The mean of the good runs, with its 95% Student t interval at each step that has three seeds or more."
+    caption = BANDS_CAPTION
     if failed := findings.ranking["failed"][findings.ranking["config"].isin(findings.shown)].sum():
         caption += f" These curves go without {count(failed, 'failed run')}."
     if len(metrics) > MOST_METRICS:

@@ -11,7 +11,6 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-import google_crc32c
 import numpy as np
 from scipy.special import stdtrit
 from tensorboard.compat.proto.event_pb2 import Event, SessionLog
@@ -20,6 +19,7 @@ from tensorboard.plugins.hparams.summary_v2 import hparams_pb
 from rlsearch.runs.record import Live, Series
 from rlsearch.study.files import write_whole
 from rlsearch.study.parts import algorithm_names, task_names
+from rlsearch.study.tfrecord import checksum
 from rlsearch.study.writer import StudyWriter
 
 MAX_POINTS = 500
@@ -163,8 +163,7 @@ def _record(event: Event) -> bytes:
     """As a TFRecord. TensorBoard's own writer works out the checksums in Python, which a large grid would wait for."""
 
     def checked(data: bytes) -> bytes:
-        crc = google_crc32c.value(data)
-        return data + struct.pack("<I", ((crc >> 15 | crc << 17) + 0xA282EAD8) & 0xFFFFFFFF)
+        return data + struct.pack("<I", checksum(data))
 
     data = event.SerializeToString()
     return checked(struct.pack("<Q", len(data))) + checked(data)

@@ -98,7 +98,7 @@ def named_tasks(search: Search) -> dict[str, Task]:
         host = task.host
         default = catalog.spelling(host, catalog.HOSTS) if isinstance(host, str) else usercode.reference_to(host)
         name = (default or getattr(host, "__name__", "") if task.name is None else task.name).strip()
-        _check_name(name, f"tasks: entry {position}")
+        check_name(name, f"tasks: entry {position}")
         if name in named:
             raise InputError(f"tasks: two are named '{name}'. Give each a name of its own")
         if task.range:
@@ -114,7 +114,7 @@ def _on_task(search: Search, task: Task) -> dict[str, Any]:
 
 
 def _of_algorithm(search: Search, name: str, entry: AlgorithmEntry) -> dict[str, Any]:
-    _check_name(name, "algorithms: each")
+    check_name(name, "algorithms: each")
     if "/" in name:
         raise InputError(f"algorithms: '{name}': a name holds no /, which parts it from its configurations' names")
     return {
@@ -133,6 +133,6 @@ def _drawn_for(drawn: list[dict[str, Any]], algorithm: str) -> list[Mapping[str,
     return [{**entry, "name": entry["name"].removeprefix(prefix)} for entry in own] or [*drawn]
 
 
-def _check_name(name: str, subject: str) -> None:
+def check_name(name: str, subject: str) -> None:
     if not name or name != name.strip() or not name.isprintable() or len(name) > 200:
         raise InputError(f"{subject} needs a name, on one line of up to 200 characters")

@@ -45,8 +45,7 @@ def _past_steps(db: sqlite3.Connection, search: StoredSearch) -> Iterator[str]:
     """Where scores rest on more than `steps` steps."""
     if search.get("whole_batches"):
         yield "With whole_batches, each run went on past its steps to the end of a batch. That favours large ones."
-    query = "SELECT count(at), max(at) FROM (SELECT json_extract(details, '$.scored_at') AS at FROM last_attempts"
-    runs, furthest = db.execute(f"{query} WHERE is_current AND details LIKE '%scored_at%')").fetchone()
+    runs, furthest = _count_and_largest(db, "scored_at")
     if runs:
         yield (
             f"In {count(runs, 'run')}, the training function gave its score only after passing the steps asked of "
@@ -55,8 +54,7 @@ def _past_steps(db: sqlite3.Connection, search: StoredSearch) -> Iterator[str]:
 
 
 def _cut_episodes(db: sqlite3.Connection) -> Iterator[str]:
-    query = "SELECT count(at), max(at) FROM (SELECT json_extract(details, '$.cut_at') AS at FROM last_attempts"
-    runs, limit = db.execute(f"{query} WHERE is_current AND details LIKE '%cut_at%')").fetchone()
+    runs, limit = _count_and_largest(db, "cut_at")
     if runs:
         yield (
             f"In {count(runs, 'run')}, episodes were cut at {limit:,} steps, since the environment declares no "
@@ -71,3 +69,9 @@ def _untrained(db: sqlite3.Connection) -> Iterator[str]:
             f"{count(runs, 'run')} ended before the learner's first update, and so scored an untrained policy. "
             "Give more steps, or a smaller batch_size, learning_starts or train_every."
         )
+
+
+def _count_and_largest(db: sqlite3.Connection, detail: str) -> tuple[int, int | None]:
+    """How many runs of the current settings have `detail` among their details, and its largest value."""
+    query = f"SELECT count(at), max(at) FROM (SELECT json_extract(details, '$.{detail}') AS at FROM last_attempts"
+    return db.execute(f"{query} WHERE is_current AND details LIKE '%{detail}%')").fetchone()

@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-import google_crc32c
 import numpy as np
 
 from rlsearch.errors import InputError
@@ -16,6 +15,7 @@ from rlsearch.importing.found import Log, RunFiles
 from rlsearch.importing.resuming import continues, put_in_order
 from rlsearch.importing.stated import Stated
 from rlsearch.runs.record import Series
+from rlsearch.study.tfrecord import checksum
 
 _HEAD = struct.Struct("<QI")  # a record's length, and the checksum of that
 _TAIL = struct.Struct("<I")  # the checksum of its data
@@ -73,13 +73,13 @@ def _records(file: Path, notes: list[str]) -> Iterator[bytes]:
     with file.open("rb") as stream:
         while (start := stream.tell()) < size:
             head, end = stream.read(_HEAD.size), start + _HEAD.size
-            if end > size or _checksum(head[:8]) != _HEAD.unpack(head)[1]:
+            if end > size or checksum(head[:8]) != _HEAD.unpack(head)[1]:
                 break
             length = _HEAD.unpack(head)[0]
             if (end := end + length + _TAIL.size) > size:
                 break
             data = stream.read(length)
-            if _checksum(data) != _TAIL.unpack(stream.read(_TAIL.size))[0]:
+            if checksum(data) != _TAIL.unpack(stream.read(_TAIL.size))[0]:
                 break
             yield data
         else:
@@ -91,11 +91,6 @@ def _records(file: Path, notes: list[str]) -> Iterator[bytes]:
         raise InputError(f"it is damaged, or no event file: nothing can be read from byte {start:,} on")
     how = "in the middle of an event, as when a run is killed" if end > size else "in zeros, as when a machine stops"
     notes.append(f"{file} ends {how}. The events before that are read.")
-
-
-def _checksum(data: bytes) -> int:
-    crc = google_crc32c.value(data)
-    return ((crc >> 15 | crc << 17) + 0xA282EAD8) & 0xFFFFFFFF
 
 
 def _settings_in(value: Any) -> dict[str, Any]:

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, Protocol
 from rlsearch.errors import InputError
 from rlsearch.runs.record import Series
 from rlsearch.runs.validation import respell, within
+from rlsearch.spec.parts import check_name
 from rlsearch.spec.search import Search
 from rlsearch.spec.space import Space
 from rlsearch.study import decisions
@@ -48,8 +49,7 @@ class Searcher:
         for position, entry in enumerate(search.configs, 1):
             given = respell(entry, ["name"])
             name = "" if (written := given.pop("name", None)) is None else str(written).strip()
-            if not name or not name.isprintable() or len(name) > 200:
-                raise InputError(f"configs: entry {position} needs a name, on one line of up to 200 characters")
+            check_name(name, f"configs: entry {position}")
             if name in self.named:
                 raise InputError(f"configs: two are named '{name}'")
             with within(f"configs: {name}"):

@@ -48,7 +48,7 @@ def convert(data: dict[Any, Any], source: Path, task: str | None, algorithm: str
     items.append(Group("params", [Line(name, value) for name, value in params.items()], "each a value or a range"))
     cap = data.get("run_cap")
     if method != "grid" and any(holds_a_distribution(value) and "grid" not in value for value in params.values()):
-        items.append(Line("searcher", _SEARCHERS[method], "`adaptive` also decides which runs to cut short"))
+        items.append(Line("searcher", _SEARCHERS[method], "`adaptive` also decides how many seeds each gets"))
         items.append(Line("samples", cap or _SAMPLES, "configurations to draw, each run on every seed"))
     elif cap:
         unresolved.append(Line("run_cap", cap, "a grid runs whole. To run fewer, write choice for grid, and samples"))

@@ -116,10 +116,13 @@ def _physics(work: Work) -> float:
     """The time of `mj_step` depends on the contacts, so it is taken on the very steps that our run takes."""
     import mujoco
 
+    from rlsearch_hosts.standard.locomotion import stop_timers
+
     noted = _Noted(make(work.task))
     catalog.algorithm(work.algorithm, str).train(work.params, Run(work.steps, 0, lambda: noted))
     env: Any = make(work.task).unwrapped
     model, data, ctrl, frames, seconds = env.model, env.data, env.data.ctrl, env.frame_skip, 0.0
+    stop_timers()  # as our kernel does
     for seed, actions in noted.episodes:
         env.reset(seed=seed)
         start = time.process_time()

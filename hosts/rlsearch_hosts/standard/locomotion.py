@@ -146,6 +146,7 @@ def twin(env: Any, limit: int) -> Twin | None:
     )
 
     def new_state(generator: np.random.Generator) -> Body:
+        stop_timers()
         return Body(
             library,
             (env.model._address, data._address),
@@ -175,11 +176,20 @@ def twin(env: Any, limit: int) -> Twin | None:
     return Twin(env, limit, new_state, exact=not is_ant)  # NumPy adds up Ant's longer sums in another order.
 
 
+def stop_timers() -> None:
+    """MuJoCo's Python bindings have it time every stage of a step, which takes a fifth of it and changes nothing."""
+    if (shared := _shared_library()) and mujoco.get_mjcb_time() is None:  # unless someone has set a timer of their own
+        ctypes.c_void_p.in_dll(shared, "mjcb_time").value = None
+
+
 @cache
-def _library() -> Library | None:
+def _shared_library() -> ctypes.CDLL | None:
     """The one that the `mujoco` package has loaded, if it lies in that package."""
     file = next(Path(mujoco.__file__).parent.glob("libmujoco.*"), None)
-    if file is None:
+    return ctypes.CDLL(str(file)) if file else None
+
+
+def _library() -> Library | None:
+    if (shared := _shared_library()) is None:
         return None
-    functions = ctypes.CDLL(str(file))
-    return Library(*(ctypes.cast(functions[name], ctypes.c_void_p).value or 0 for name in Library._fields))
+    return Library(*(ctypes.cast(shared[name], ctypes.c_void_p).value or 0 for name in Library._fields))

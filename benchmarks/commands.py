@@ -4,7 +4,7 @@
 
 A size is configurations × seeds. The first two hold what real runs of PPO store, under other scores. A study of over
 10,000 runs holds scores alone. Each command is a new process, and the best of three counts. The peer is a Python that
-only imports pandas. `search` is the finished search, given again, so it finds nothing to do and writes the report.
+only imports pandas. `search` is the finished search, given again, so it finds nothing to do.
 """
 
 import argparse
@@ -77,11 +77,14 @@ def main() -> None:
     show("list", "list")
     with tempfile.TemporaryDirectory() as scratch:
         for size in given.sizes:
+            configs, seeds = size.split("x")
             if not (folder := (given.keep or Path(scratch)) / size).exists():
-                fill(folder, *map(int, size.split("x")))
+                fill(folder, int(configs), int(seeds))
             for command in ("status", "export", "report"):
                 show(f"{command} {size}", command, folder)
-            show(f"search {size}", "search", folder / "study.yaml")
+            again = ["search", "ppo", "--out", str(folder), "--samples", configs, "--seeds", seeds]
+            subprocess.run([*PLATFORM, *again], check=True, capture_output=True)  # It writes the report, as at its end.
+            show(f"search {size}", *again)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,19 @@
 """The speed table, with every peer in one run on one core: `python -m benchmarks.speed --study DIR`.
 
-It needs the `bench` extra, and takes about five minutes. docs/speed.md gives the method.
+It needs the `bench` extra, and takes about five minutes. Learners are timed in CPU seconds, with equal networks, batch
+sizes and passes, one environment and an observation filter. Ours is a whole run, with its set-up and evaluation. A peer
+is timed after a warm-up, without its set-up, and scaled up.
+
+sb3         It steps our simulator through Gymnasium. sb3-contrib's TRPO also thins its gradient and line search to every
+            fifth step, so it does less arithmetic than ours.
+rejax       The task is written again in JAX, and first checked against the simulator. Compiling is left out.
+rllib       It samples and learns in one process, with no KL penalty.
+arithmetic  The matrix products alone, at the faster of NumPy's BLAS and torch's oneDNN.
+gridworld   The geometric mean over the five agents.
+search      Each configuration of a study trains on one batch as a Tune trial, which is scaled to the study's good runs.
+
+For AVX2, set NUMBA_CPU_NAME=haswell NUMBA_CPU_FEATURES=+avx2,+fma for our kernels, and ATEN_CPU_CAPABILITY=avx2
+ONEDNN_MAX_CPU_ISA=AVX2 OPENBLAS_CORETYPE=Haswell for the peers.
 """
 
 import argparse

@@ -19,8 +19,11 @@ def missing(findings: "Findings") -> Iterator[Statement]:
     table = findings.missing
     if len(table):
         runs, configs = int((table["most"] - table["seeds"]).sum()), table["config"].unique().tolist()
+        finalists = findings.results.finalists
+        former = bool(finalists) and (table["stage"] == "confirm").all() and set(configs).isdisjoint(finalists)
+        who = f"{glance(configs)}, no longer among the finalists," if former else glance(configs)
         text = (
-            f"{glance(configs)} {agreeing(configs, 'has')} fewer seeds on some tasks than on others: "
+            f"{who} {agreeing(configs, 'has')} fewer seeds on some tasks than on others: "
             f"{count(runs, 'score')} {'is' if runs == 1 else 'are'} missing. Each task still counts the same"
         )
         text += ", and a configuration that lacks one has no mean." if (table["seeds"] == 0).any() else "."

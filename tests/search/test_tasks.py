@@ -254,6 +254,14 @@ def test_status_gives_the_verdict_once_the_search_has_ended(tmp_path):
     assert "unbiased" not in shown
 
 
+def test_status_shows_only_the_parameters_that_were_searched(tmp_path):
+    params = {"one": {"x": ANY["x"], "gain": 1}, "two": {"x": 0.3, "gain": 2, "depth": 3}}
+    search_inline(toys(params=params, samples=2), tmp_path)
+    shown = CliRunner().invoke(app, ["status", str(tmp_path)]).output
+    heading = next(line for line in reversed(shown.splitlines()) if line.startswith("#"))
+    assert heading.split()[-2:] == ["runs", "x"]
+
+
 def test_algorithms_searched_on_one_seed_are_still_compared(tmp_path):
     params = {"far": {"x": -1}, "near": {"x": 0.3}}
     search_inline(toys(params=params, seeds=1), tmp_path / "default")

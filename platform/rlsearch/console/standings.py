@@ -1,7 +1,7 @@
 """A study's ranking, as the tables that the terminal shows."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -144,10 +144,17 @@ def _table(results: Results, rows: pd.DataFrame, searched: dict[str, float] | No
 
 
 def _varying(results: Results) -> list[str]:
-    """The parameters that differ between configurations, but for a grid's, which are in the names."""
-    configs = list(results.configs.values())
-    names = dict.fromkeys(name for params in configs for name in params if name not in results.grid)
-    return [name for name in names if any(params.get(name) != configs[0].get(name) for params in configs)]
+    """The parameters that differ between one algorithm's configurations, but for a grid's, which are in the names."""
+    algorithm_of = results.algorithm_of()
+    first_of: dict[str | None, Mapping[str, Any]] = {}
+    differing = set()
+    for config, params in results.configs.items():
+        if results.several_algorithms and config not in algorithm_of:
+            continue  # It has no run yet.
+        first = first_of.setdefault(algorithm_of.get(config), params)
+        differing |= {name for name in {*params, *first} if params.get(name) != first.get(name)}
+    names = dict.fromkeys(name for params in results.configs.values() for name in params)
+    return [name for name in names if name in differing and name not in results.grid]
 
 
 def _print(console: Console, table: Table) -> None:

@@ -13,6 +13,7 @@ from rlsearch_analysis import Results, analyse, build_report
 from rlsearch_analysis.contenders import contenders
 from rlsearch_analysis.page import Page, Plot, Section, Table, label
 from rlsearch_analysis.report.heat_maps import heat_maps
+from rlsearch_analysis.report.parameters import place_along
 from tests.analysis.studies import grid_search, runs_of, study_of
 from tests.analysis.test_findings import confirmed
 
@@ -120,3 +121,13 @@ def test_figures_and_tables_are_saved_safely_whatever_their_names(tmp_path):
 def test_close_values_are_not_rounded_into_one():
     rows = Table("t", pd.DataFrame({"mean": [1000.0011, 1000.0032, np.nan]})).rows()
     assert [cell.text for (cell,) in rows] == ["1000.0011", "1000.0032", "–"]
+
+
+@pytest.mark.parametrize("ends", [(2e-4, 8e-3), (1.5e-4, 6e-3), (2e-5, 8e-3), (1e-8, 1.0)])
+def test_a_logarithmic_axis_has_two_ticks_or_more(ends):
+    axes = Figure().subplots()
+    places = place_along(axes, pd.Series(np.geomspace(*ends, 12)))
+    axes.plot(places, places)
+    low, high = axes.get_xlim()
+    assert axes.get_xscale() == "log"
+    assert 2 <= sum(low <= tick <= high for tick in axes.get_xticks()) <= 6

@@ -74,7 +74,9 @@ def place_along(axes: Axes, column: pd.Series) -> np.ndarray:
         spread_by_factors = levels[0] > 0 and levels[-1] >= 16 * levels[0] and np.median(levels) <= levels[-1] / 4
         if spread_by_factors:
             axes.set_xscale("log")
-            axes.xaxis.set_major_locator(LogLocator(numticks=6))
+            # Under two decades may hold only one power of ten, and one tick gives no scale.
+            multiples = (1, 3) if levels[-1] < 100 * levels[0] else (1,)
+            axes.xaxis.set_major_locator(LogLocator(subs=multiples, numticks=6))
             axes.xaxis.set_minor_locator(NullLocator())
         elif levels[0] > 0.5 and levels[-1] < 1 and 1 - levels[0] >= 16 * (1 - levels[-1]):
             # A discount factor, whose values crowd towards 1.

@@ -4,8 +4,8 @@ It needs the `bench` extra, and takes about five minutes. Learners are timed in 
 sizes and passes, one environment and an observation filter. Ours is a whole run, with its set-up and evaluation. A peer
 is timed after a warm-up, without its set-up, and scaled up.
 
-sb3         It steps our simulator through Gymnasium. sb3-contrib's TRPO also thins its gradient and line search to every
-            fifth step, so it does less arithmetic than ours.
+sb3         It steps our simulator through Gymnasium. sb3-contrib's TRPO also thins its gradient and line search to
+            every fifth step, so it does less arithmetic than ours.
 rejax       The task is written again in JAX, and first checked against the simulator. Compiling is left out.
 rllib       It samples and learns in one process, with no KL penalty.
 arithmetic  The matrix products alone, at the faster of NumPy's BLAS and torch's oneDNN.

@@ -1,7 +1,7 @@
 """Speed on Gymnasium's standard tasks, beside the peers on one core: `python -m benchmarks.standard`.
 
-It needs the `bench` extra, g++ and OpenBLAS, and takes about five minutes. Times are CPU seconds, with equal networks and
-minibatches. Ours is a whole run with its set-up, and a peer is timed after a warm-up, without compiling.
+It needs the `bench` extra, g++ and OpenBLAS, and takes about five minutes. Times are CPU seconds, with equal networks
+and minibatches. Ours is a whole run with its set-up, and a peer is timed after a warm-up, without compiling.
 """
 
 import argparse

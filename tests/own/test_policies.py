@@ -228,9 +228,9 @@ def test_the_emulated_arm_follows_the_simulator(platform, study):
     assert len(rig.commanders()) == 1
     table = pd.read_csv(io.StringIO(result.stdout))
     assert table["emulated"].all()
-    simulated = rlsearch.evaluate(study, episodes=2, top=2)
-    # The same targets: other ones would move a return by a hundred or so.
-    np.testing.assert_allclose(table["return"], simulated["return"], atol=15)
+    # The emulated arm reacts one tick after its delay. A return sums 100 rewards, each within 1e-4.
+    simulated = rlsearch.evaluate(study, host_params={"delay": 0.008 + rig.settings.delay}, episodes=2, top=2)
+    np.testing.assert_allclose(table["return"], simulated["return"], atol=0.01)
     assert (study / "evaluations" / "a__b_-on-ur5.png").exists()
 
 

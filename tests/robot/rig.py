@@ -1,5 +1,6 @@
 """An emulator with its record, and ways to judge a driver from that record alone."""
 
+import gc
 import itertools
 import os
 import time
@@ -49,6 +50,15 @@ class Rig(Emulator):
         self.events = []
         self.address = settings.pop("address", None) or free_address()
         super().__init__(self.events.append, **{"address": self.address, "speed": 1000, **settings})
+
+    def __enter__(self):
+        """Collecting all that the tests have imported stalls the emulator's thread for as long as an outage."""
+        gc.freeze()
+        return super().__enter__()
+
+    def __exit__(self, *error):
+        super().__exit__(*error)
+        gc.unfreeze()
 
     def of(self, kind, start=0):
         return [event for event in self.events[start:] if event.kind == kind]

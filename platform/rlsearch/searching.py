@@ -272,7 +272,8 @@ def _conclude(folder: Path, terminal: Terminal, report: bool, unfinished: str | 
         try:
             write_report(folder)
         except Exception as error:  # The runs are stored by now, so this mustn't fail the search.
-            terminal.warn(f"The runs are stored, but the report wasn't written: {type(error).__name__}: {error}")
+            why = error if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
+            terminal.warn(f"The runs are stored, but the report wasn't written: {why}")
     if not (results.runs["status"] == "ok").any():
         raise SearchError(
             unfinished or f"No run succeeded. The first error:\n{failure_in(folder, results.runs.iloc[0])}"

@@ -2,6 +2,7 @@
 
 import json
 import re
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
@@ -13,9 +14,20 @@ from rlsearch_analysis import Results, analyse, build_report, compare_scores
 from rlsearch_analysis.matchups import Side, compare_sides
 from rlsearch_analysis.phrases import number
 from tests.analysis import oracle
-from tests.analysis.studies import awkward_study, study_of
+from tests.analysis.studies import awkward_study, runs_of, study_of
 
 CASES = Path(__file__).with_name("cases")
+RARE = {
+    "too large": Results(runs_of({"a": [1.7e308, -1e308]}, stage="search")),
+    "former finalist": Results(
+        pd.concat(
+            [runs_of({"a": [1, 2, 3], "b": [7, 8, 9]}, stage="search"), runs_of({"a": [2, 3, 4]}, stage="confirm")],
+            ignore_index=True,
+        ),
+        finalists=["b"],
+    ),
+}
+"""A study for each kind of finding that random studies hardly ever meet."""
 
 
 def case(name, **fields):
@@ -38,11 +50,17 @@ def test_every_statement_about_an_awkward_study_is_true(seed):
     assert checked(seed)
 
 
+@pytest.mark.parametrize("kind", RARE)
+def test_a_rare_kind_of_finding_is_true(kind):
+    results = replace(RARE[kind], runs=RARE[kind].runs.assign(repeat=0, status="ok", excluded=None))
+    assert kind in oracle.check(analyse(results, fitted=0))
+
+
 @pytest.mark.slow
 @pytest.mark.timeout(1200)
 @pytest.mark.filterwarnings("ignore:Precision loss")
 def test_many_awkward_studies_meet_every_kind_of_finding():
-    assert set().union(*map(checked, range(500))) == set(oracle.CHECKS)
+    assert set(RARE).union(*map(checked, range(500))) == set(oracle.CHECKS)
 
 
 def test_every_kind_of_finding_has_a_check():

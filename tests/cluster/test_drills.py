@@ -204,9 +204,9 @@ def test_an_adaptive_search_of_a_function_and_a_command_on_two_tasks_is_killed_e
 
 
 def test_the_studys_disk_is_full(head):
-    head.sh("mkdir small && mount -t tmpfs -o size=2m tmpfs small")
+    head.sh("mkdir small && mount -t tmpfs -o size=600k tmpfs small")
     message = finish(search(head, "grid", "small/study"), status=1)
-    assert "The stored runs are safe" in message
+    assert "small/study: database or disk is full. What it held before is safe." in message
     assert "Traceback" not in message
     head.sh("mount -o remount,size=200m small && cp -r small/study full")
     assert 0 < len(attempts(head.home / "full")) < 300
